@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/snapship/snapship/internal/event"
 )
 
 var withHeader = Options{Mode: CSV, Header: true}
@@ -155,7 +157,7 @@ func TestCSVLimits(t *testing.T) {
 	check(strings.Repeat("x,", maxColumns)+"\n1,2\n", fault("16384"))
 	check(strings.Repeat("<", maxHeader/5)+",b\n1,2\n", fault("header is longer"))
 	check(strings.Repeat("x", 3*maxHeader)+",b\n1,2\n", fault("header is longer"))
-	got := read(t, input("", []byte(strings.Repeat("name,", maxColumns-1)+"\n1\n")), withHeader, Position{})
+	got := read(t, input("", []byte(strings.Repeat("name,", maxColumns-1)+"\n1\n")), withHeader, event.Position{})
 	if got.err != nil || len(got.end.Head) > maxHeader || !strings.HasSuffix(string(got.records[0].Data), `"name_16383":""}`) {
 		t.Errorf("the widest header gave %v and a head of %d bytes", got.err, len(got.end.Head))
 	}
@@ -210,7 +212,7 @@ func TestCSVAgreesWithEncodingCSV(t *testing.T) {
 			return io.MultiReader(io.LimitReader(r, 16<<10), chopped{r, random, 9})
 		})
 		var got [][]string
-		for _, rec := range read(t, in, Options{Mode: CSV, Delimiter: delimiter, Columns: []string{"first"}}, Position{}).records {
+		for _, rec := range read(t, in, Options{Mode: CSV, Delimiter: delimiter, Columns: []string{"first"}}, event.Position{}).records {
 			var row struct {
 				First string
 				Extra []string

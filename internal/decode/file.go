@@ -38,7 +38,7 @@ type fileReader struct {
 }
 
 // start reads the file's head, or restores it from a position in the middle.
-func (f *fileReader) start(opts Options, from Position) (err error) {
+func (f *fileReader) start(opts Options, from event.Position) (err error) {
 	name := f.member
 	if name == "" {
 		name = f.source.Name
@@ -180,27 +180,27 @@ func (f *fileReader) next(rec *event.Record, number int64) error {
 	f.records++
 	f.end, f.endLines = f.text.offset(), f.lines.count
 	if f.transcoder != nil && f.transcoder.replaced && hasReplacement(rec.Data) {
-		rec.Flaw = event.FlawEncoding
+		rec.Mark = event.FlawEncoding
 	}
 	return nil
 }
 
 // position is the place after the last record.
-func (f *fileReader) position() Position {
+func (f *fileReader) position() event.Position {
 	if f.transcoder != nil {
 		return f.positionAt(f.transcoder.offset(f.end), f.endLines)
 	}
 	return f.positionAt(f.end, f.endLines)
 }
 
-func (f *fileReader) positionAt(offset, lines int64) Position {
+func (f *fileReader) positionAt(offset, lines int64) event.Position {
 	if f.encodedHead == nil || f.opts.Mode == JSON {
 		f.encodedHead = f.head.encode()
 	}
 	if f.opts.Mode != Line && f.opts.Mode != CSV {
 		lines = 0
 	}
-	return Position{Offset: offset, Records: f.records, Lines: lines, Head: f.encodedHead}
+	return event.Position{Offset: offset, Records: f.records, Lines: lines, Head: f.encodedHead}
 }
 
 func (f *fileReader) close() {

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/snapship/snapship/internal/event"
 )
 
 // fuzz holds any input to this: no panic, valid JSON, no error but a Fault, and the same
@@ -18,11 +20,11 @@ func fuzz(f *testing.F, variants []Options, seeds ...string) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, variant, stop uint8) {
 		opts, in := variants[int(variant)%len(variants)], input("", data)
-		whole := read(t, in, opts, Position{})
+		whole := read(t, in, opts, event.Position{})
 		if whole.err != nil && !isFault(whole.err) {
 			t.Fatalf("%v is no Fault", whole.err)
 		}
-		var at Position
+		var at event.Position
 		if len(whole.after) > 0 {
 			at = whole.after[int(stop)%len(whole.after)]
 		}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/snapship/snapship/internal/event"
 )
 
 const badJSON = "!" + rejectJSON
@@ -60,7 +62,7 @@ func TestMillionItemsOnOneLineStream(t *testing.T) {
 	const item = `{"n":1},`
 	data := []byte(`{"Records":[` + strings.Repeat(item, 999_999) + `{"n":2}]}`)
 	opts := Options{Mode: JSON, Records: "Records"}
-	r, err := Open(input("", data), opts, Position{})
+	r, err := Open(input("", data), opts, event.Position{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,7 +90,7 @@ func TestLineOfManyValuesAfterADamagedOne(t *testing.T) {
 func TestHostileJSONIsScannedOnlyAFewTimes(t *testing.T) {
 	// Each line opens a value that runs to the end. Unguarded, that is 81 million steps.
 	const n = 9000
-	got := read(t, input("", []byte(strings.Repeat("{\"a\":\n", n))), Options{Mode: JSON}, Position{})
+	got := read(t, input("", []byte(strings.Repeat("{\"a\":\n", n))), Options{Mode: JSON}, event.Position{})
 	equal(t, len(got.records), n)
 	equal(t, string(got.after[0].Head), `{"v":1,"json":{"loose":true,"suspect":53994}}`)
 }

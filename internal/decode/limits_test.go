@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/snapship/snapship/internal/event"
 )
 
 // repeated is an endless stream of one text.
@@ -41,7 +43,7 @@ func wantFault(t *testing.T, got result, text string) {
 func TestGigabyteLineIsOneRejectInFlatMemory(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	got := read(t, huge("a\n", "x", 1<<30, "\nb"), Options{}, Position{})
+	got := read(t, huge("a\n", "x", 1<<30, "\nb"), Options{}, event.Position{})
 	runtime.ReadMemStats(&after)
 	equal(t, got.summary(), []string{"a", "!" + rejectTooLong, "b"})
 	equal(t, got.lines(), []int64{1, 2, 3})
@@ -54,7 +56,7 @@ func TestRecordsPastTheLimit(t *testing.T) {
 	check := func(opts Options, before, filler, after string, want ...string) {
 		t.Run(string(opts.Mode), func(t *testing.T) {
 			t.Parallel()
-			equal(t, read(t, huge(before, filler, maxRecord, after), opts, Position{}).summary(), want)
+			equal(t, read(t, huge(before, filler, maxRecord, after), opts, event.Position{}).summary(), want)
 		})
 	}
 	line := strings.Repeat("x", 1023) + "\n"
@@ -68,9 +70,9 @@ func TestRecordsPastTheLimit(t *testing.T) {
 func TestXMLLimits(t *testing.T) {
 	t.Parallel()
 	rows := Options{Mode: XML, Record: "r"}
-	got := read(t, huge("<t><r>", `<a b="" c="" d="" e=""/>`, 24*(maxXMLNodes/5+1), "</r><r>next</r></t>"), rows, Position{})
+	got := read(t, huge("<t><r>", `<a b="" c="" d="" e=""/>`, 24*(maxXMLNodes/5+1), "</r><r>next</r></t>"), rows, event.Position{})
 	equal(t, got.summary(), []string{"!" + rejectXMLNodes, "next"})
-	wantFault(t, read(t, huge("<r>", "=", 1<<40, ""), rows, Position{}), "500000 equals signs")
+	wantFault(t, read(t, huge("<r>", "=", 1<<40, ""), rows, event.Position{}), "500000 equals signs")
 }
 
 func TestLargeXZWindowIsRefused(t *testing.T) {
@@ -79,7 +81,7 @@ func TestLargeXZWindowIsRefused(t *testing.T) {
 	header := data[12 : 12+4*(int(data[12])+1)]
 	header[bytes.Index(header, []byte("\x21\x01"))+2] = 36 // LZMA2's code for 1 GiB
 	binary.LittleEndian.PutUint32(header[len(header)-4:], crc32.ChecksumIEEE(header[:len(header)-4]))
-	wantFault(t, read(t, input("", data), Options{}, Position{}), "window above the limit")
+	wantFault(t, read(t, input("", data), Options{}, event.Position{}), "window above the limit")
 }
 
 func TestBombIsRefused(t *testing.T) {
@@ -98,7 +100,7 @@ func TestBombIsRefused(t *testing.T) {
 
 func TestArchiveLimits(t *testing.T) {
 	t.Parallel()
-	wantFault(t, read(t, huge("PK\x03\x04", "x", 1<<40, ""), Options{}, Position{}), "limit of 32 MiB")
+	wantFault(t, read(t, huge("PK\x03\x04", "x", 1<<40, ""), Options{}, event.Position{}), "limit of 32 MiB")
 
 	u := unpacker{source: &source{}, members: maxMembers - 1, yield: func(file, error) bool { return true }}
 	err := u.unwrap(strings.NewReader(tarred(t, "a", "", "b", "")), file{})

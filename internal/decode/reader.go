@@ -24,12 +24,12 @@ type Reader struct {
 	// read counts the records so far, those that are reread up to reached included.
 	read int64
 	// reached is the position, unless current has since returned a record.
-	reached Position
+	reached event.Position
 	err     error
 }
 
 // Open prepares to read the records after from. It does not touch the input yet.
-func Open(in Input, opts Options, from Position) (*Reader, error) {
+func Open(in Input, opts Options, from event.Position) (*Reader, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
@@ -112,14 +112,14 @@ func (r *Reader) fail(err error) {
 
 // Position is the place after the last record that Next returned. After the clean end of
 // an input that had records and is not growing, it lies past any blanks that followed.
-func (r *Reader) Position() Position {
+func (r *Reader) Position() event.Position {
 	switch {
 	case r.current == nil || r.read <= r.reached.Records:
 		return r.reached
 	case r.current.enterable:
 		return r.current.position()
 	}
-	return Position{Records: r.read}
+	return event.Position{Records: r.read}
 }
 
 // Resolved returns the options with what mode auto and the file's head decided, once Next

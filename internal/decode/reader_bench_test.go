@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/snapship/snapship/internal/event"
 )
 
 func BenchmarkRead(b *testing.B) {
@@ -75,7 +77,7 @@ func benchmark(b *testing.B, opts Options, data string) {
 	b.SetBytes(in.Size)
 	b.ReportAllocs()
 	for b.Loop() {
-		r, err := Open(in, opts, Position{})
+		r, err := Open(in, opts, event.Position{})
 		for err == nil {
 			_, err = r.Next()
 		}

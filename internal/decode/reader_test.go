@@ -21,8 +21,8 @@ import (
 type result struct {
 	records []event.Record
 	// after holds the position after each record, and end that after the pass.
-	after    []Position
-	end      Position
+	after    []event.Position
+	end      event.Position
 	err      error
 	notices  []string
 	resolved Options
@@ -50,7 +50,7 @@ type failer interface {
 }
 
 // read makes one pass, and checks what must hold for every record.
-func read(t failer, in Input, opts Options, from Position) (got result) {
+func read(t failer, in Input, opts Options, from event.Position) (got result) {
 	t.Helper()
 	in.Notice = func(message string) { got.notices = append(got.notices, message) }
 	r, err := Open(in, opts, from)
@@ -84,7 +84,7 @@ func (r result) summary() []string {
 		line := string(rec.Data)
 		if rec.Reject != "" {
 			line = "!" + rec.Reject
-		} else if rec.Flaw != "" {
+		} else if rec.Mark != "" {
 			line = "~" + line
 		}
 		if rec.Member != "" {
@@ -106,7 +106,7 @@ func checker(t *testing.T, name string, opts Options) func(data string, want ...
 	return func(data string, want ...string) result {
 		t.Helper()
 		in := input(name, []byte(data))
-		got := read(t, in, opts, Position{})
+		got := read(t, in, opts, event.Position{})
 		summary := got.summary()
 		if n := len(want) - 1; n >= 0 && isFault(got.err) {
 			if text, ok := strings.CutPrefix(want[n], "error: "); ok && strings.Contains(got.err.Error(), text) {
@@ -117,7 +117,7 @@ func checker(t *testing.T, name string, opts Options) func(data string, want ...
 			t.Errorf("%.200q:\n got %.300q\nwant %.300q", data, summary[:min(len(summary), 20)], want[:min(len(want), 20)])
 		}
 		if len(data) < 1<<12 {
-			slow := read(t, through(in, iotest.OneByteReader), opts, Position{})
+			slow := read(t, through(in, iotest.OneByteReader), opts, event.Position{})
 			sameRecords(t, fmt.Sprintf("%q byte by byte", data), got.records, slow.records)
 		}
 		return got
@@ -129,7 +129,7 @@ func sameRecords(t failer, what string, want, got []event.Record) {
 	same := slices.EqualFunc(want, got, func(a, b event.Record) bool {
 		// How much of a reject's sample is at hand depends on where the input ends.
 		return a.Number == b.Number && a.Line == b.Line && a.Member == b.Member && a.Object == b.Object && a.Clock.Equal(b.Clock) &&
-			a.Reject == b.Reject && (a.Reject != "" || a.Flaw == b.Flaw && bytes.Equal(a.Data, b.Data))
+			a.Reject == b.Reject && (a.Reject != "" || a.Mark == b.Mark && bytes.Equal(a.Data, b.Data))
 	})
 	if !same {
 		t.Fatalf("%s: records differ (-want +got):\n%.3000s", what, cmp.Diff(want, got))
@@ -178,7 +178,7 @@ func TestAutoGoesByExtension(t *testing.T) {
 		"a.CSV": CSV, "a.tsv.GZ": CSV, "a.json.zst": JSON, "a.jsonl": JSON, "a.NDJSON.xz": JSON, "a.xml.bz2": XML,
 		"20260301.AUD": SAP, "a.log": Line, "csv": Line, "a.csv/b": Line, "a.gz": Line, "-": Line,
 	} {
-		equal(t, read(t, input(name, nil), Options{Mode: Auto}, Position{}).resolved.Mode, want)
+		equal(t, read(t, input(name, nil), Options{Mode: Auto}, event.Position{}).resolved.Mode, want)
 	}
 	got := checker(t, "a.csv", Options{Mode: Auto, Record: "row"})("Title;\na;b\n1;2\n", `{"a":"1","b":"2"}`)
 	equal(t, got.resolved, Options{Mode: CSV, Header: true, Delimiter: ";", PreambleLines: new(1)})
@@ -202,7 +202,7 @@ func TestEmptyFilesHaveNoRecords(t *testing.T) {
 // Positions are stored, so these must be read by every later release.
 func TestStoredPositions(t *testing.T) {
 	resume := func(data string, opts Options, stored string) result {
-		var from Position
+		var from event.Position
 		if err := json.Unmarshal([]byte(stored), &from); err != nil {
 			t.Fatal(err)
 		}
@@ -227,7 +227,7 @@ func TestStoredPositions(t *testing.T) {
 func TestInputErrorsAreNoFaults(t *testing.T) {
 	gone := errors.New("gone")
 	in := Input{Size: 9, Open: func(int64) (io.ReadCloser, error) { return nil, gone }}
-	if got := read(t, in, Options{}, Position{}); !errors.Is(got.err, gone) {
+	if got := read(t, in, Options{}, event.Position{}); !errors.Is(got.err, gone) {
 		t.Errorf("a failed Open gave %v", got.err)
 	}
 	// net/http reports a closed connection as an error that wraps io.EOF.
@@ -235,14 +235,14 @@ func TestInputErrorsAreNoFaults(t *testing.T) {
 	in.Open = func(int64) (io.ReadCloser, error) { return nil, closed }
 	broken := through(input("", []byte("a\nb")), func(r io.Reader) io.Reader { return io.MultiReader(r, iotest.ErrReader(closed)) })
 	for _, in := range []Input{in, broken} {
-		if got := read(t, in, Options{}, Position{}); got.err == nil || isFault(got.err) || len(got.records) > 1 {
+		if got := read(t, in, Options{}, event.Position{}); got.err == nil || isFault(got.err) || len(got.records) > 1 {
 			t.Errorf("a closed connection gave %q", got.summary())
 		}
 	}
 	// The verdict that a file has changed comes after its last byte.
 	for _, data := range []string{"a\nb", gzipped("a\nb"), tarred(t, "a", "b"), zipped(t, "a", noise(400<<10))} {
 		late := through(input("", []byte(data)), func(r io.Reader) io.Reader { return io.MultiReader(r, iotest.ErrReader(gone)) })
-		if got := read(t, late, Options{}, Position{}); !errors.Is(got.err, gone) {
+		if got := read(t, late, Options{}, event.Position{}); !errors.Is(got.err, gone) {
 			t.Errorf("%.9q: an error after the last byte gave %v", data, got.err)
 		}
 	}
@@ -251,7 +251,7 @@ func TestInputErrorsAreNoFaults(t *testing.T) {
 func TestNoAllocationPerRecord(t *testing.T) {
 	check := func(most float64, opts Options, record string) {
 		t.Helper()
-		r, err := Open(input("", []byte(strings.Repeat(record, 6000))), opts, Position{})
+		r, err := Open(input("", []byte(strings.Repeat(record, 6000))), opts, event.Position{})
 		if err != nil {
 			t.Fatal(err)
 		}

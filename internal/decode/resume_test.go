@@ -114,7 +114,7 @@ func specimens(t *testing.T, seed uint64, check func(g generator, s specimen, wh
 			n = 4000
 		}
 		s := g.specimen(t, n)
-		whole := read(t, input("", s.data), s.opts, Position{})
+		whole := read(t, input("", s.data), s.opts, event.Position{})
 		if whole.err != nil {
 			t.Fatalf("%v: %v", s, whole.err)
 		}
@@ -123,7 +123,7 @@ func specimens(t *testing.T, seed uint64, check func(g generator, s specimen, wh
 }
 
 // stored passes a position through JSON, as the ledger does.
-func stored(t failer, at Position) (loaded Position) {
+func stored(t failer, at event.Position) (loaded event.Position) {
 	text, err := json.Marshal(at)
 	if err = errors.Join(err, json.Unmarshal(text, &loaded)); err != nil {
 		t.Fatalf("%+v: %v", at, err)
@@ -170,7 +170,7 @@ func TestFailingInputIsNeverAnEnd(t *testing.T) {
 			cut, failure := g.Int64N(int64(len(s.data))), []error{io.ErrClosedPipe, io.ErrUnexpectedEOF, io.EOF}[g.IntN(3)]
 			got := read(t, through(input("", s.data), func(r io.Reader) io.Reader {
 				return io.MultiReader(io.LimitReader(r, cut), iotest.ErrReader(failure))
-			}), s.opts, Position{})
+			}), s.opts, event.Position{})
 			if isFault(got.err) || !errors.Is(got.err, noEOF(failure)) {
 				t.Fatalf("%v: %v at byte %d became %v", s, failure, cut, got.err)
 			}
@@ -185,13 +185,13 @@ func TestSegmentsOfAGrowingFileGiveItsRecords(t *testing.T) {
 		if !s.byOffset || s.opts.Records != "" {
 			in := input("", s.data)
 			in.Growing = true
-			if got := read(t, in, s.opts, Position{}); !isFault(got.err) || len(got.records) > 0 {
+			if got := read(t, in, s.opts, event.Position{}); !isFault(got.err) || len(got.records) > 0 {
 				t.Fatalf("%v was followed: %v", s, got.err)
 			}
 			return
 		}
 		var (
-			at  Position
+			at  event.Position
 			all []event.Record
 		)
 		step := 1 + g.IntN(2)*g.IntN(40) + len(s.data)/400 + len(s.data)/20_000*10_000
@@ -219,7 +219,7 @@ func TestGrowingHoldsBackOnlyWhatIsUnfinished(t *testing.T) {
 		t.Helper()
 		in := input("", []byte(whole+unfinished))
 		in.Growing = true
-		if got := read(t, in, opts, Position{}); got.err != nil || len(got.records) != records || got.end.Offset != int64(len(whole)) {
+		if got := read(t, in, opts, event.Position{}); got.err != nil || len(got.records) != records || got.end.Offset != int64(len(whole)) {
 			t.Errorf("%q: got %q, up to byte %d", whole+unfinished, got.summary(), got.end.Offset)
 		}
 	}

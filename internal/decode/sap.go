@@ -187,7 +187,7 @@ func (s *sapRecords) next(rec *event.Record) error {
 	}
 	out = append(out, `"}`...)
 	if s.out, rec.Data, rec.Object = out, out, true; !isPlain && hasReplacement(out) {
-		rec.Flaw = event.FlawEncoding
+		rec.Mark = event.FlawEncoding
 	}
 	return nil
 }

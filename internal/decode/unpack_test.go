@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/snapship/snapship/internal/event"
 )
 
 func gzipped(text string) string {
@@ -139,7 +141,7 @@ func TestEveryCutIsAFault(t *testing.T) {
 			from, to, step = 512, to-512, 16 // one block of the end mark is enough
 		}
 		for size := from; size < to; size += step {
-			got := read(t, input("", []byte(data[:size])), Options{}, Position{})
+			got := read(t, input("", []byte(data[:size])), Options{}, event.Position{})
 			if format == "second zstd frame" && size == len(zstded("")) {
 				continue
 			}
@@ -157,7 +159,7 @@ func TestEveryCutIsAFault(t *testing.T) {
 
 func TestCutGzipGivesItsWholeRecordsAndThePlace(t *testing.T) {
 	data := gzipped(noise(200 << 10))
-	got := read(t, input("", []byte(data[:60000])), Options{}, Position{})
+	got := read(t, input("", []byte(data[:60000])), Options{}, event.Position{})
 	want := fmt.Sprintf("after record %d: the gzip data is cut short, at byte 60000", len(got.records))
 	if len(got.records) < 3000 || got.err.Error() != want || len(got.records[len(got.records)-1].Data) != 31 {
 		t.Errorf("got %d records and %v", len(got.records), got.err)
@@ -191,11 +193,11 @@ func TestLargeZipIsOpenedOnlyAFewTimes(t *testing.T) {
 	}
 	data, opened := zipped(t, members...), 0
 	in := through(input("", []byte(data)), func(r io.Reader) io.Reader { opened++; return r })
-	if got := read(t, in, Options{}, Position{}); got.err != nil || len(got.records) != 50*256 || opened > 5 {
+	if got := read(t, in, Options{}, event.Position{}); got.err != nil || len(got.records) != 50*256 || opened > 5 {
 		t.Errorf("%d records, opened %d times, %v", len(got.records), opened, got.err)
 	}
 	in.Size, opened = -1, 0
-	if got := read(t, in, Options{}, Position{}); got.err != nil || len(got.records) != 50*256 || opened != 1 {
+	if got := read(t, in, Options{}, event.Position{}); got.err != nil || len(got.records) != 50*256 || opened != 1 {
 		t.Errorf("from a pipe: %d records, opened %d times, %v", len(got.records), opened, got.err)
 	}
 }
@@ -206,7 +208,7 @@ func TestZipOfOverlappingMembersIsRefused(t *testing.T) {
 	tail := []byte(data[end:])
 	tail[8], tail[10], tail[12] = 5, 5, byte(5*(end-directory))
 	bomb := data[:directory] + strings.Repeat(data[directory:end], 5) + string(tail)
-	if got := read(t, input("", []byte(bomb)), Options{}, Position{}); !isFault(got.err) || !strings.Contains(got.err.Error(), "overlapping") {
+	if got := read(t, input("", []byte(bomb)), Options{}, event.Position{}); !isFault(got.err) || !strings.Contains(got.err.Error(), "overlapping") {
 		t.Errorf("got %d records and %v", len(got.records), got.err)
 	}
 }

@@ -18,9 +18,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/drop/droptest"
+	"github.com/snapship/snapship/internal/event"
 )
 
 const frame = 1 << 20
@@ -118,7 +118,7 @@ func samples() map[string]drop.File {
 
 	segment := droptest.File("/var/log/app.csv", []byte("id,name\n1,a\n2,b\n"))
 	segment.Stream, segment.Offset, segment.Size = "k3", 12, 4
-	segment.Start = decode.Position{Offset: 12, Records: 1, Lines: 2, Head: json.RawMessage(`{"v":1,"columns":["id","name"]}`)}
+	segment.Start = event.Position{Offset: 12, Records: 1, Lines: 2, Head: json.RawMessage(`{"v":1,"columns":["id","name"]}`)}
 
 	return map[string]drop.File{
 		"frames": frames, "segment": segment,

@@ -11,7 +11,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/event"
 )
 
 // Version is one state of one file: the unit that is delivered once.
@@ -71,7 +71,7 @@ type File struct {
 	// Fields are the source's static fields, with the edge's variables filled in.
 	Fields map[string]string
 	// Start is the position of a segment's first record; zero for a whole file.
-	Start decode.Position
+	Start event.Position
 	Open  Opener
 }
 

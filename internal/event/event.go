@@ -25,8 +25,8 @@ type Record struct {
 	// Time is the event time, or zero.
 	Time time.Time
 
-	// Flaw is delivered with the record as @collect.error.
-	Flaw string
+	// Mark is delivered with the record as @collect.error.
+	Mark string
 	// Reject says why the record cannot be delivered. Data is then a sample.
 	Reject string
 }

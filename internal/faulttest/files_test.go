@@ -10,6 +10,7 @@ import (
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/drop/droptest"
+	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/transform"
 )
@@ -122,7 +123,7 @@ func (f *file) followsOn() {
 	const offset, lines = 1000, 50
 	f.File = droptest.File(f.Path, append(make([]byte, offset), f.content...))
 	f.Stream, f.Offset, f.Size, f.firstLine = "s", offset, int64(len(f.content)), lines+1
-	f.Start = decode.Position{Offset: offset, Records: lines, Lines: lines, Head: json.RawMessage(`{"v":1}`)}
+	f.Start = event.Position{Offset: offset, Records: lines, Lines: lines, Head: json.RawMessage(`{"v":1}`)}
 }
 
 func (f *file) recordID(n int) string { return fmt.Sprintf("%s#%03d", f.name, n) }

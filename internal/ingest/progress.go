@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
@@ -17,7 +16,7 @@ import (
 // itself accounted for since the mark before. Those counts are stored only with the
 // place, since a resume from an earlier one counts them again.
 type mark struct {
-	position decode.Position
+	position event.Position
 	// lastWritten is the latest record given to the sink: the mark can be passed once
 	// all up to that one are settled.
 	lastWritten int64

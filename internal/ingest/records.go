@@ -12,7 +12,7 @@ import (
 )
 
 // open starts to read file's records at a position.
-func (p *plan) open(ctx context.Context, file drop.File, from decode.Position, log *slog.Logger) (*decode.Reader, error) {
+func (p *plan) open(ctx context.Context, file drop.File, from event.Position, log *slog.Logger) (*decode.Reader, error) {
 	return decode.Open(decode.Input{
 		Name: file.Path,
 		Size: file.Offset + file.Size,
@@ -32,7 +32,7 @@ func (p *plan) keeps(rec *event.Record) bool {
 
 // check is the first pass of allOrNothing: it fails at the first record that would be
 // rejected, and returns how far it came.
-func (p *plan) check(ctx context.Context, file drop.File, from decode.Position, oversize func(*event.Record) string) (decode.Position, error) {
+func (p *plan) check(ctx context.Context, file drop.File, from event.Position, oversize func(*event.Record) string) (event.Position, error) {
 	records, err := p.open(ctx, file, from, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return from, err

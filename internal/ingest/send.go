@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
@@ -93,7 +92,7 @@ func checkFirst(ctx context.Context, job *Job, plan *plan, at *ledger.Checkpoint
 	reached, err := plan.check(ctx, job.File, from, stream.Oversize)
 	progress.update(func(item *ledger.Item) {
 		if err == nil {
-			item.Checkpoint.Checking, item.Checkpoint.Checked = decode.Position{}, true
+			item.Checkpoint.Checking, item.Checkpoint.Checked = event.Position{}, true
 		} else if reached.Records > from.Records {
 			item.Checkpoint.Checking, item.Tries, item.Crashes = reached, 0, 0
 		}
@@ -103,7 +102,7 @@ func checkFirst(ctx context.Context, job *Job, plan *plan, at *ledger.Checkpoint
 
 // stalled counts it like a crash when rereading up to a checkpoint used up an
 // invocation, so that the file gets one to itself and then fails.
-func stalled(ctx context.Context, from, reached decode.Position, progress *progress, err error) error {
+func stalled(ctx context.Context, from, reached event.Position, progress *progress, err error) error {
 	rereads := from.Offset == 0 && from.Records > 0
 	if !rereads || reached.Records > from.Records || !errors.Is(err, context.DeadlineExceeded) || ctx.Err() == nil {
 		return err

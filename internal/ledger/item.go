@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 )
@@ -41,8 +40,8 @@ type Item struct {
 	// Object is set in the cloud.
 	Object drop.Object `json:"object,omitzero"`
 	// Start is where the first record of a followed file's segment lies.
-	Start decode.Position `json:"start,omitzero"`
-	Stamp Stamp           `json:"stamp"`
+	Start event.Position `json:"start,omitzero"`
+	Stamp Stamp          `json:"stamp"`
 
 	Sink  string `json:"sink,omitzero"`
 	State State  `json:"state"`
@@ -83,15 +82,15 @@ type Stamp struct {
 // Checkpoint is all that a later claim needs to go on without loss or repeat.
 type Checkpoint struct {
 	// Position is the place up to which every record is accounted for.
-	Position decode.Position `json:"position,omitzero"`
+	Position event.Position `json:"position,omitzero"`
 	// Settled holds the records beyond Position that the sink has answered for.
 	Settled event.Ranges `json:"settled,omitzero"`
 	Counts  Counts       `json:"counts,omitzero"`
 	Rejects Pages        `json:"rejects,omitzero"`
 
 	// Checking is how far an allOrNothing check has come, and Checked that it passed.
-	Checking decode.Position `json:"checking,omitzero"`
-	Checked  bool            `json:"checked,omitzero"`
+	Checking event.Position `json:"checking,omitzero"`
+	Checked  bool           `json:"checked,omitzero"`
 
 	// Redo holds the rejects that a replay is sending again. All other records
 	// up to number RedoUntil are accounted for already.

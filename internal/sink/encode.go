@@ -81,8 +81,8 @@ func (e *encoder) append(dst []byte, rec *event.Record) (out []byte, flawed bool
 	if rec.Member != "" {
 		dst = appendText(dst, keyMember, rec.Member)
 	}
-	if rec.Flaw != "" || !valid {
-		dst, flawed = appendFlaw(dst, rec.Flaw, valid)
+	if rec.Mark != "" || !valid {
+		dst, flawed = appendFlaw(dst, rec.Mark, valid)
 	}
 	switch timed := !rec.Time.IsZero(); {
 	case e.hec && timed:

@@ -38,7 +38,7 @@ func TestWireFormats(t *testing.T) {
 	full := testMeta
 	full.Parser, full.Generation, full.LineNumbers, full.Fields = "p", 2, true, map[string]string{"site": `"x"`, "empty": ""}
 	member := text("a")
-	member.Member, member.Flaw = "in/b.log", "no time"
+	member.Member, member.Mark = "in/b.log", "no time"
 
 	check(HTTP, testMeta, text("a\"\\\x1b"), `{"message":"a\"\\\u001b",`+flatMeta+`}`)
 	check(HTTP, testMeta, object(`{"n":12345678901234567890}`), `{"n":12345678901234567890,`+flatMeta+`}`)

@@ -22,7 +22,7 @@ func BenchmarkApply(b *testing.B) {
 			b.SetBytes(int64(len(data)))
 			b.ReportAllocs()
 			for b.Loop() {
-				rec.Flaw = ""
+				rec.Mark = ""
 				chain.Apply(rec)
 			}
 		})

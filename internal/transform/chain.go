@@ -98,7 +98,7 @@ func (c *Chain) For(modified time.Time) *Chain {
 	return &dated
 }
 
-// Apply reports whether rec passes the filters. It may set rec.Time and rec.Flaw. A
+// Apply reports whether rec passes the filters. It may set rec.Time and rec.Mark. A
 // record that cannot be judged gets rec.Reject and is kept, so that the caller stores
 // the reject. Reasons never quote the record, so that rejects of one cause form one run.
 // Apply is safe for concurrent use.
@@ -135,10 +135,10 @@ func (c *Chain) date(rec *event.Record, r record) (keep bool) {
 	case bounded && rec.Time.IsZero():
 		rec.Reject = err.Error()
 		return true
-	case rec.Flaw == "":
-		rec.Flaw = err.Error()
+	case rec.Mark == "":
+		rec.Mark = err.Error()
 	default:
-		rec.Flaw += "; " + err.Error()
+		rec.Mark += "; " + err.Error()
 	}
 	return (c.since.IsZero() || !rec.Time.Before(c.since)) && (c.until.IsZero() || rec.Time.Before(c.until))
 }

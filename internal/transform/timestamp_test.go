@@ -26,8 +26,8 @@ func TestFormats(t *testing.T) {
 		t.Helper()
 		rec := newRecord(text)
 		keep := newChain(t, timed(format, zone)).For(modified).Apply(rec)
-		if !keep || rec.Reject != "" || timeOf(rec) != want || !strings.Contains(rec.Flaw, flaw) || flaw == "" && rec.Flaw != "" {
-			t.Errorf("%q as %q: got %q with flaw %q, want %q with %q", text, format, timeOf(rec), rec.Flaw, want, flaw)
+		if !keep || rec.Reject != "" || timeOf(rec) != want || !strings.Contains(rec.Mark, flaw) || flaw == "" && rec.Mark != "" {
+			t.Errorf("%q as %q: got %q with flaw %q, want %q with %q", text, format, timeOf(rec), rec.Mark, want, flaw)
 		}
 	}
 	const berlin, german = "Europe/Berlin", "%d.%m.%Y %H:%M"
@@ -125,9 +125,9 @@ func TestClockNeedsAZone(t *testing.T) {
 }
 
 func TestEarlierFlawIsKept(t *testing.T) {
-	rec := &event.Record{Data: []byte("soon"), Flaw: "first"}
-	if newChain(t, timed("unix", "")).Apply(rec); !strings.HasPrefix(rec.Flaw, "first; the record's time") {
-		t.Errorf("got %q", rec.Flaw)
+	rec := &event.Record{Data: []byte("soon"), Mark: "first"}
+	if newChain(t, timed("unix", "")).Apply(rec); !strings.HasPrefix(rec.Mark, "first; the record's time") {
+		t.Errorf("got %q", rec.Mark)
 	}
 }
 
@@ -155,8 +155,8 @@ func FuzzTimestamp(f *testing.F) {
 		}
 		rec := newRecord(text)
 		chain.For(time.Unix(1e9, 0)).Apply(rec)
-		if _, err := rec.Time.MarshalText(); err != nil || rec.Time.IsZero() && rec.Flaw == "" {
-			t.Errorf("time %v, flaw %q", rec.Time, rec.Flaw)
+		if _, err := rec.Time.MarshalText(); err != nil || rec.Time.IsZero() && rec.Mark == "" {
+			t.Errorf("time %v, flaw %q", rec.Time, rec.Mark)
 		}
 	})
 }

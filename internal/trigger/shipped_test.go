@@ -11,9 +11,9 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/drop/droptest"
+	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/trigger"
 )
@@ -93,7 +93,7 @@ func TestNamesArriveAsTheyAre(t *testing.T) {
 func TestSegmentsArriveInAnyOrder(t *testing.T) {
 	test(t, func(r *rig) {
 		const content = "id,name\n1,a\n2,b\n3,c\n"
-		segment := func(start decode.Position, size int64) drop.File {
+		segment := func(start event.Position, size int64) drop.File {
 			file := droptest.File("/app.csv", []byte(content[:start.Offset+size]))
 			file.Stream, file.Offset, file.Size, file.Start = "k3", start.Offset, size, start
 			return file
@@ -101,8 +101,8 @@ func TestSegmentsArriveInAnyOrder(t *testing.T) {
 		head := json.RawMessage(`{"v":1,"delimiter":",","columns":["id","name"]}`)
 		receipt := func() ledger.Receipt { return ledger.Receipts(r.items())[0] }
 
-		r.handle(r.ship(segment(decode.Position{Offset: 16, Records: 2, Lines: 3, Head: head}, 4), segment(decode.Position{}, 12)))
-		r.ship(segment(decode.Position{Offset: 12, Records: 1, Lines: 2, Head: head}, 4)) // whose notification is lost
+		r.handle(r.ship(segment(event.Position{Offset: 16, Records: 2, Lines: 3, Head: head}, 4), segment(event.Position{}, 12)))
+		r.ship(segment(event.Position{Offset: 12, Records: 1, Lines: 2, Head: head}, 4)) // whose notification is lost
 		if got := receipt(); got.State != ledger.Waiting || got.Error != "bytes 12-16 have not arrived" {
 			r.Errorf("%+v", got)
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/tree"
 )
@@ -204,7 +205,7 @@ func (st *stream) cutIn(l *content.Log, start time.Time) error {
 
 // scan decodes up to end, and gives the position after the last whole record. If final is
 // set, the last record is whole as it is.
-func (st *stream) scan(l *content.Log, from decode.Position, end int64, final bool) (decode.Position, error) {
+func (st *stream) scan(l *content.Log, from event.Position, end int64, final bool) (event.Position, error) {
 	open := func(offset int64) (io.ReadCloser, error) { return l.Range(offset, end) }
 	reader, err := decode.Open(decode.Input{Name: st.Path, Size: end, Open: open, Growing: !final}, st.of.Decode, from)
 	if err != nil {

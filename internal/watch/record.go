@@ -6,8 +6,8 @@ import (
 	"iter"
 	"time"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/tree"
@@ -41,8 +41,8 @@ type Record struct {
 // Tail is how far a followed file has been read.
 type Tail struct {
 	// Start is the end of all finished segments, and Next that of the one under way.
-	Start decode.Position `json:"start,omitzero"`
-	Next  decode.Position `json:"next,omitzero"`
+	Start event.Position `json:"start,omitzero"`
+	Next  event.Position `json:"next,omitzero"`
 	// Skip is how many bytes were there when the file was skipped.
 	Skip int64 `json:"skip,omitzero"`
 	// Print recognises the file under any name.

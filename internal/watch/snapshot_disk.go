@@ -11,6 +11,7 @@ import (
 
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/queue"
 	"github.com/snapship/snapship/internal/watch/tree"
@@ -69,7 +70,7 @@ func (d disk) endsInRecord(f *os.File, file tree.File) (unit int64, cut bool) {
 		return unit, false
 	}
 	open := func(offset int64) (io.ReadCloser, error) { return content.At(f, false, offset) }
-	reader, err := decode.Open(decode.Input{Name: file.Path, Size: file.Size, Open: open, Growing: true}, d.Decode, decode.Position{})
+	reader, err := decode.Open(decode.Input{Name: file.Path, Size: file.Size, Open: open, Growing: true}, d.Decode, event.Position{})
 	if err != nil {
 		return unit, false
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
@@ -56,14 +55,14 @@ func newItem(path string) ledger.Item {
 
 // Sample is an item with every field set.
 func Sample() ledger.Item {
-	position := decode.Position{Offset: 4200, Records: 41, Lines: 42, Head: json.RawMessage(`{"v":1,"columns":["id","name"]}`)}
+	position := event.Position{Offset: 4200, Records: 41, Lines: 42, Head: json.RawMessage(`{"v":1,"columns":["id","name"]}`)}
 	return ledger.Item{
 		File: drop.Version{
 			Source: "exports", Host: "erp-01", Path: "/var/exports/März 100%.csv", Modified: march(2), Size: 9000,
 			Revision: "abc-2", Stream: "s1", Offset: 100,
 		},
 		Object: drop.Object{Bucket: "acme-drops", Key: "drops/v1/key", VersionID: "v7"},
-		Start:  decode.Position{Offset: 100, Records: 1, Lines: 2}, Stamp: ledger.Stamp{Token: "token", Serial: 7},
+		Start:  event.Position{Offset: 100, Records: 1, Lines: 2}, Stamp: ledger.Stamp{Token: "token", Serial: 7},
 		Sink: "logscale", State: ledger.Failed, Error: "the gzip data is cut short", Gone: true,
 		Started: march(3), Finished: march(4), Due: march(5), Lease: march(6), Tries: 2, Crashes: 1,
 		Settings: json.RawMessage(`{"decode":{"mode":"csv","header":true}}`), Generation: 3, Replay: ledger.ReplayRejects,

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/content"
@@ -47,7 +47,7 @@ func samples() []watch.Record {
 	}, {
 		Version: drop.Version{Source: "logs", Host: "erp-01", Path: "/var/log/app.log", Modified: at(0), Size: 4, Stream: "S1", Offset: 4},
 		Tail: &watch.Tail{
-			Start: decode.Position{Offset: 4, Records: 1, Lines: 1, Head: []byte(`{}`)}, Next: decode.Position{Offset: 8, Records: 2, Lines: 2},
+			Start: event.Position{Offset: 4, Records: 1, Lines: 1, Head: []byte(`{}`)}, Next: event.Position{Offset: 8, Records: 2, Lines: 2},
 			Print: content.Print{End: 8, Head: []byte("one\ntwo\n"), Tail: content.HashBytes([]byte("one\ntwo\n"))},
 			Skip:  1, Complete: true, Horizon: 2, Born: 3, Closed: true,
 		},
