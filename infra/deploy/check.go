@@ -8,13 +8,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
 	"github.com/snapship/snapship/internal/config"
+	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/secret"
 )
 
 // defaultSecretPrefix is that of template.yaml.
 const defaultSecretPrefix = "snapship/"
 
-func loadDeployable(path string) (*config.Config, []secret.Ref, error) {
+func loadDeployable(path string) (*config.Config, []option.SecretRef, error) {
 	cfg, err := config.Load(path)
 	if err != nil {
 		return nil, nil, err
@@ -58,7 +59,7 @@ func (d deployment) check() (region string, err error) {
 }
 
 // secretName is the part of a secret's ARN that SecretPrefix is matched against.
-func secretName(ref secret.Ref) string {
+func secretName(ref option.SecretRef) string {
 	if parsed, err := arn.Parse(ref.Name); err == nil {
 		return strings.TrimPrefix(strings.TrimPrefix(parsed.Resource, "secret:"), "parameter/")
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/snapship/snapship/internal/config"
+	"github.com/snapship/snapship/internal/option"
 )
 
 // Streams are the standard streams. Events go to Out, logs and progress to Err.
@@ -62,7 +63,7 @@ func Main(ctx context.Context, version string, args []string, streams Streams) i
 	if !errors.Is(err, errIncomplete) {
 		fmt.Fprintln(a.Err, "snapship:", printableLines(err.Error()))
 	}
-	_, badConfig := errors.AsType[*config.Error](err)
+	_, badConfig := errors.AsType[*option.Error](err)
 	_, badCall := errors.AsType[wrongCall](err)
 	switch {
 	case !a.started:

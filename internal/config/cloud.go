@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/trigger"
 )
 
@@ -18,40 +19,40 @@ type AWS struct {
 }
 
 type awsSection struct {
-	bucket, region, table, queueURL template
+	bucket, region, table, queueURL option.Template
 	maxUploadRate                   int64
 }
 
-func (a *awsSection) keys() keys {
-	return keys{
-		"bucket":        a.bucket.read,
-		"region":        a.region.read,
-		"table":         a.table.read,
-		"queueUrl":      a.queueURL.read,
-		"maxUploadRate": size(&a.maxUploadRate),
+func (a *awsSection) keys() option.Keys {
+	return option.Keys{
+		"bucket":        a.bucket.Read,
+		"region":        a.region.Read,
+		"table":         a.table.Read,
+		"queueUrl":      a.queueURL.Read,
+		"maxUploadRate": option.Size(&a.maxUploadRate),
 	}
 }
 
 // AWS resolves the aws section, under the SNAPSHIP_ variables that override it.
 func (c *Config) AWS() (AWS, error) {
-	var x expander
-	overridden := func(variable string, t template) string {
+	var x option.Expander
+	overridden := func(variable string, t option.Template) string {
 		if value := os.Getenv(variable); value != "" {
 			return value
 		}
-		return x.text(t)
+		return x.Text(t)
 	}
 	resolved := AWS{
 		Bucket:        overridden("SNAPSHIP_BUCKET", c.aws.bucket),
 		Table:         overridden("SNAPSHIP_TABLE", c.aws.table),
 		QueueURL:      overridden("SNAPSHIP_QUEUE_URL", c.aws.queueURL),
-		Region:        x.text(c.aws.region),
+		Region:        x.Text(c.aws.region),
 		MaxUploadRate: c.aws.maxUploadRate,
 	}
-	if c.aws.bucket.exists() && !regexp.MustCompile(`^[\w.-]+$`).MatchString(resolved.Bucket) {
-		x.fail(c.aws.bucket.at.errorf("must be a bucket's name alone, with no s3:// and no path"))
+	if c.aws.bucket.Exists() && !regexp.MustCompile(`^[\w.-]+$`).MatchString(resolved.Bucket) {
+		x.Fail(c.aws.bucket.At.Errorf("must be a bucket's name alone, with no s3:// and no path"))
 	}
-	return resolved, x.err
+	return resolved, x.Err
 }
 
 // External resolves the sources of other tools' objects, and nothing of the edge's.
@@ -68,10 +69,10 @@ func (c *Config) External() (sources []trigger.External, err error) {
 		for i, include := range w.Include {
 			pattern, err := bucket.ParsePattern(include)
 			if err != nil {
-				return nil, s.include[i].at.errorf("%v", err)
+				return nil, s.include[i].At.Errorf("%v", err)
 			}
 			if pattern.Endpoint != "" {
-				return nil, s.include[i].at.errorf("the functions read only buckets in AWS: remove endpoint_override, or read this source with `snapship run`")
+				return nil, s.include[i].At.Errorf("the functions read only buckets in AWS: remove endpoint_override, or read this source with `snapship run`")
 			}
 			external.Include = append(external.Include, pattern)
 		}
@@ -84,11 +85,11 @@ func (c *Config) External() (sources []trigger.External, err error) {
 func (c *Config) externalSources() (sources []*source) {
 	for _, s := range c.sources {
 		external := *s
-		external.moveTo = template{} // the functions only read
-		external.include = slices.DeleteFunc(slices.Clone(s.include), func(t template) bool { return !strings.HasPrefix(t.at.yaml.Value, "s3://") })
+		external.moveTo = option.Template{} // the functions only read
+		external.include = slices.DeleteFunc(slices.Clone(s.include), func(t option.Template) bool { return !strings.HasPrefix(t.At.YAML.Value, "s3://") })
 		if len(external.include) < len(s.include) {
-			external.exclude = slices.DeleteFunc(slices.Clone(s.exclude), func(t template) bool {
-				return t.hasVariables() && !bucket.IsPattern(t.at.yaml.Value) // meant for the edge's paths
+			external.exclude = slices.DeleteFunc(slices.Clone(s.exclude), func(t option.Template) bool {
+				return t.HasVariables() && !bucket.IsPattern(t.At.YAML.Value) // meant for the edge's paths
 			})
 		}
 		if len(external.include) > 0 {

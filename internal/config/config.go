@@ -17,6 +17,7 @@ import (
 
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/ingest"
+	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/sink"
 )
 
@@ -31,9 +32,9 @@ type Config struct {
 	// MetricsListen is the address of the Prometheus endpoint, or empty.
 	MetricsListen string
 
-	root                node
-	members             members
-	host, dataDirectory template
+	root                option.Node
+	members             option.Members
+	host, dataDirectory option.Template
 	aws                 awsSection
 	allowInsecureHTTP   bool
 	sinkDefaults        sink.Options
@@ -42,14 +43,14 @@ type Config struct {
 	noticed             []string
 }
 
-// Load reads and checks a config. Every error of this package is an *Error.
+// Load reads and checks a config. Every error of this package is an *option.Error.
 func Load(path string) (*Config, error) {
 	data, err := readFile(path)
 	if err != nil {
 		if named, ok := errors.AsType[*fs.PathError](err); ok {
 			err = named.Err
 		}
-		return nil, &Error{File: path, Cause: "cannot read the config: " + err.Error()}
+		return nil, &option.Error{File: path, Cause: "cannot read the config: " + err.Error()}
 	}
 	return Parse(path, data)
 }
@@ -69,41 +70,41 @@ func readFile(path string) ([]byte, error) {
 
 // Parse is Load for a config that is already in memory. Its errors call it name.
 func Parse(name string, data []byte) (*Config, error) {
-	root, err := parseDocument(name, data)
+	root, err := option.Parse(name, data)
 	if err != nil {
 		return nil, err
 	}
 	c := &Config{root: root}
-	top := keys{
-		"dataDirectory": filePath(&c.dataDirectory),
-		"host":          c.host.read,
+	top := option.Keys{
+		"dataDirectory": option.FilePath(&c.dataDirectory),
+		"host":          c.host.Read,
 		"logLevel":      logLevel(&c.LogLevel),
-		"metrics":       keys{"listen": address(&c.MetricsListen)}.read,
-		"aws":           c.aws.keys().read,
-		"flags": keys{
-			"allowInsecureHTTP": boolean(&c.allowInsecureHTTP),
+		"metrics":       option.Keys{"listen": address(&c.MetricsListen)}.Read,
+		"aws":           c.aws.keys().Read,
+		"flags": option.Keys{
+			"allowInsecureHTTP": option.Boolean(&c.allowInsecureHTTP),
 			"allowRemoteCMD":    c.ignore("snapship runs no commands"),
-		}.read,
-		"settings": keys{
-			"maxBatchSize": size(&c.sinkDefaults.MaxBatchSize),
-			"maxEventSize": size(&c.sinkDefaults.MaxEventSize),
-		}.read,
-		"sources":         named(c.readSource),
-		"sinks":           named(c.readSink),
+		}.Read,
+		"settings": option.Keys{
+			"maxBatchSize": option.Size(&c.sinkDefaults.MaxBatchSize),
+			"maxEventSize": option.Size(&c.sinkDefaults.MaxEventSize),
+		}.Read,
+		"sources":         option.Named(c.readSource),
+		"sinks":           option.Named(c.readSink),
 		"fleetManagement": c.ignore("snapship takes its config from this file alone"),
 		"api":             c.ignore("ask `snapship status`, or set metrics.listen"),
 		"experimental":    c.ignore("it holds switches of the Collector"),
 	}
-	if c.members, err = root.members(); err != nil {
+	if c.members, err = root.Members(); err != nil {
 		return nil, err
 	}
 	// As in Compose files, a key that starts with x- is only a place for anchors.
-	c.members = slices.DeleteFunc(c.members, func(n node) bool { return strings.HasPrefix(n.key, "x-") })
-	if err := top.readAll(root, c.members); err != nil {
+	c.members = slices.DeleteFunc(c.members, func(n option.Node) bool { return strings.HasPrefix(n.Key, "x-") })
+	if err := top.ReadAll(root, c.members); err != nil {
 		return nil, err
 	}
 	if len(c.sources) == 0 {
-		return nil, root.errorf("the config needs sources, with at least one of type file_snapshot or file")
+		return nil, root.Errorf("the config needs sources, with at least one of type file_snapshot or file")
 	}
 	if err := c.check(); err != nil {
 		return nil, err
@@ -122,7 +123,7 @@ func (c *Config) check() error {
 		}
 	}
 	for _, s := range c.usedSinks() {
-		if err := c.checkAddresses(s, template.isLiteral); err != nil {
+		if err := c.checkAddresses(s, option.Template.IsLiteral); err != nil {
 			return err
 		}
 	}
@@ -135,7 +136,7 @@ func (c *Config) Validate() (notices []string, err error) {
 	notices = slices.Clone(c.Notices)
 	for _, s := range c.sources {
 		if opts := s.ingest.Transform; opts.Timezone == "" && s.ingest.Decode.Mode == decode.SAP && opts.Timestamp.Format == "" {
-			notices = append(notices, s.at.notice("source "+s.at.key+" sets no @timestamp: SAP records state no time zone and none is guessed, so set timezone"))
+			notices = append(notices, s.at.Notice("source "+s.at.Key+" sets no @timestamp: SAP records state no time zone and none is guessed, so set timezone"))
 		}
 	}
 	_, watchErr := c.Watch()
@@ -143,7 +144,7 @@ func (c *Config) Validate() (notices []string, err error) {
 	var sinksErr error
 	switch unset := c.leftToCloud(); {
 	case len(c.sinks) == 0:
-		notices = append(notices, c.root.notice("there are no sinks: this config serves `snapship ship` alone"))
+		notices = append(notices, c.root.Notice("there are no sinks: this config serves `snapship ship` alone"))
 	case unset != nil:
 		notices = append(notices, unset.Error()+"; `snapship ship` does not need it, but `snapship run` does")
 	default:
@@ -153,11 +154,11 @@ func (c *Config) Validate() (notices []string, err error) {
 }
 
 // ignore accepts a key of the Collector that has no meaning here.
-func (c *Config) ignore(why string) reader {
-	return func(n node) error {
-		if !slices.Contains(c.noticed, n.key) {
-			c.noticed = append(c.noticed, n.key)
-			c.Notices = append(c.Notices, n.notice(n.key+" is ignored: "+why))
+func (c *Config) ignore(why string) option.Reader {
+	return func(n option.Node) error {
+		if !slices.Contains(c.noticed, n.Key) {
+			c.noticed = append(c.noticed, n.Key)
+			c.Notices = append(c.Notices, n.Notice(n.Key+" is ignored: "+why))
 		}
 		return nil
 	}
@@ -167,7 +168,7 @@ func (c *Config) ignore(why string) reader {
 func (c *Config) Ingest() map[string]ingest.Source {
 	sources := map[string]ingest.Source{}
 	for _, s := range c.sources {
-		sources[s.at.key] = s.ingest
+		sources[s.at.Key] = s.ingest
 	}
 	return sources
 }
@@ -177,17 +178,17 @@ func (c *Config) Ingest() map[string]ingest.Source {
 func (c *Config) Source(name string) (found Source, err error) {
 	var names []string
 	for _, s := range c.sources {
-		if s.at.key == name || name == "" && len(c.sources) == 1 {
-			var x expander
-			found = Source{Name: s.at.key, Source: s.ingest, Fields: s.staticFields(&x)}
-			return found, x.err
+		if s.at.Key == name || name == "" && len(c.sources) == 1 {
+			var x option.Expander
+			found = Source{Name: s.at.Key, Source: s.ingest, Fields: s.staticFields(&x)}
+			return found, x.Err
 		}
-		names = append(names, s.at.key)
+		names = append(names, s.at.Key)
 	}
 	if name == "" {
-		return found, &Error{File: c.root.file, Cause: "there are several sources" + advice(name, names)}
+		return found, &option.Error{File: c.root.File, Cause: "there are several sources" + option.Advice(name, names)}
 	}
-	return found, &Error{File: c.root.file, Cause: fmt.Sprintf("there is no source %q%s", name, advice(name, names))}
+	return found, &option.Error{File: c.root.File, Cause: fmt.Sprintf("there is no source %q%s", name, option.Advice(name, names))}
 }
 
 // Source is what it takes to turn a file into a source's events.
@@ -197,10 +198,10 @@ type Source struct {
 	Fields map[string]string
 }
 
-func logLevel(into *slog.Level) reader {
-	return func(n node) error {
+func logLevel(into *slog.Level) option.Reader {
+	return func(n option.Node) error {
 		var name string
-		err := choice(&name, "trace", "debug", "info", "warn", "warning", "error", "fatal")(n)
+		err := option.Choice(&name, "trace", "debug", "info", "warn", "warning", "error", "fatal")(n)
 		switch name {
 		case "trace", "debug":
 			*into = slog.LevelDebug
@@ -213,8 +214,8 @@ func logLevel(into *slog.Level) reader {
 	}
 }
 
-func address(into *string) reader {
-	return parsed(into, func(s string) (string, error) {
+func address(into *string) option.Reader {
+	return option.Parsed(into, func(s string) (string, error) {
 		_, port, _ := net.SplitHostPort(s)
 		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 			return "", fmt.Errorf("%q is not an address with a port, such as 127.0.0.1:9180", s)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapship/snapship/internal/secret"
+	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/sink"
 )
 
@@ -16,11 +16,11 @@ var sensitive = regexp.MustCompile(`(?i)auth|token|key|secret|passw|cookie|crede
 
 // Deployable checks that the file may be bundled with the functions and will work there,
 // and returns the secrets that they will read. It resolves no variable.
-func (c *Config) Deployable() (refs []secret.Ref, err error) {
+func (c *Config) Deployable() (refs []option.SecretRef, err error) {
 	if len(c.sinks) == 0 {
-		return nil, c.root.errorf("the config has no sinks for the functions to deliver to")
+		return nil, c.root.Errorf("the config has no sinks for the functions to deliver to")
 	}
-	if err := c.members.refuse("may hold a token, and the config is bundled with the functions: remove it", "fleetManagement"); err != nil {
+	if err := c.members.Refuse("may hold a token, and the config is bundled with the functions: remove it", "fleetManagement"); err != nil {
 		return nil, err
 	}
 	// An unused sink is in the bundle too.
@@ -29,24 +29,24 @@ func (c *Config) Deployable() (refs []secret.Ref, err error) {
 			return nil, err
 		}
 	}
-	needed := []template{c.aws.region}
+	needed := []option.Template{c.aws.region}
 	for _, s := range c.usedSinks() {
 		if s.opts.Type == sink.File {
-			return nil, s.at.errorf("a function's files vanish with it: choose another type of sink")
+			return nil, s.at.Errorf("a function's files vanish with it: choose another type of sink")
 		}
-		if s.caFile.exists() {
-			return nil, s.caFile.at.errorf("is not bundled with the functions: put the PEM text in caCert")
+		if s.caFile.Exists() {
+			return nil, s.caFile.At.Errorf("is not bundled with the functions: put the PEM text in caCert")
 		}
-		needed = slices.Concat(needed, s.credentials(), []template{s.url, s.proxy, s.index, s.caCert})
+		needed = slices.Concat(needed, s.credentials(), []option.Template{s.url, s.proxy, s.index, s.caCert})
 	}
 	for _, s := range c.externalSources() {
 		needed = slices.Concat(needed, s.include, s.exclude, sortedValues(s.fields))
 	}
 	for _, t := range needed {
-		if t.hasVariables() {
-			return nil, t.at.errorf("the functions do not have this machine's variables: write the value out")
+		if t.HasVariables() {
+			return nil, t.At.Errorf("the functions do not have this machine's variables: write the value out")
 		}
-		for _, ref := range t.secrets() {
+		for _, ref := range t.Secrets() {
 			if !slices.Contains(refs, ref) {
 				refs = append(refs, ref)
 			}
@@ -56,19 +56,19 @@ func (c *Config) Deployable() (refs []secret.Ref, err error) {
 	return refs, err
 }
 
-func (s *sinkSection) credentials() []template {
-	return append([]template{s.token, s.username, s.password, s.apiKey}, sortedValues(s.headers)...)
+func (s *sinkSection) credentials() []option.Template {
+	return append([]option.Template{s.token, s.username, s.password, s.apiKey}, sortedValues(s.headers)...)
 }
 
 func (s *sinkSection) checkBundled() error {
 	for _, t := range s.credentials() {
-		if t.exists() && t.secrets() == nil && sensitive.MatchString(t.at.key) {
-			return t.at.errorf("must be ${secretsmanager:NAME} or ${ssm:/PATH}: the config is bundled with the functions")
+		if t.Exists() && t.Secrets() == nil && sensitive.MatchString(t.At.Key) {
+			return t.At.Errorf("must be ${secretsmanager:NAME} or ${ssm:/PATH}: the config is bundled with the functions")
 		}
 	}
-	for _, t := range []template{s.url, s.proxy} {
-		if t.exists() && holdsCredential(t.at.yaml.Value) {
-			return t.at.errorf("holds a credential, and the config is bundled with the functions: use token, password or headers, from a secret")
+	for _, t := range []option.Template{s.url, s.proxy} {
+		if t.Exists() && holdsCredential(t.At.YAML.Value) {
+			return t.At.Errorf("holds a credential, and the config is bundled with the functions: use token, password or headers, from a secret")
 		}
 	}
 	return nil
@@ -82,7 +82,7 @@ func holdsCredential(address string) bool {
 	return u.User != nil || slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), sensitive.MatchString)
 }
 
-func sortedValues(templates map[string]template) (values []template) {
+func sortedValues(templates map[string]option.Template) (values []option.Template) {
 	for _, name := range slices.Sorted(maps.Keys(templates)) {
 		values = append(values, templates[name])
 	}

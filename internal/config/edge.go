@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/watch"
 )
 
@@ -29,28 +30,28 @@ func (c *Config) Watch() (watch.Options, error) {
 
 // Host is the name that this machine's files are known by.
 func (c *Config) Host() (string, error) {
-	if c.host.exists() {
-		var x expander
-		host := x.text(c.host)
-		return host, x.err
+	if c.host.Exists() {
+		var x option.Expander
+		host := x.Text(c.host)
+		return host, x.Err
 	}
 	host, err := os.Hostname()
 	if err != nil {
-		return "", c.root.errorf("set host: %v", err)
+		return "", c.root.Errorf("set host: %v", err)
 	}
 	return host, nil
 }
 
 // DataDirectory is where the local state lies.
 func (c *Config) DataDirectory() (string, error) {
-	if c.dataDirectory.exists() {
-		var x expander
-		directory := x.text(c.dataDirectory)
-		return directory, x.err
+	if c.dataDirectory.Exists() {
+		var x option.Expander
+		directory := x.Text(c.dataDirectory)
+		return directory, x.Err
 	}
 	base, err := userStateDir()
 	if err != nil {
-		return "", c.root.errorf("set dataDirectory: %v", err)
+		return "", c.root.Errorf("set dataDirectory: %v", err)
 	}
 	return filepath.Join(base, "snapship"), nil
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/snapship/snapship/internal/config"
+	"github.com/snapship/snapship/internal/option"
 )
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -14,7 +15,7 @@ func errorOf[T any](_ T, err error) error { return err }
 // wantError also sees to it that no error holds hunter2, the secret of these tests.
 func wantError(t *testing.T, err error, parts ...string) {
 	t.Helper()
-	if _, ok := errors.AsType[*config.Error](err); !ok {
+	if _, ok := errors.AsType[*option.Error](err); !ok {
 		t.Errorf("got %v, want a config error with %q", err, parts)
 		return
 	}
@@ -162,7 +163,7 @@ func FuzzParse(f *testing.F) {
 		if err == nil {
 			_, err = c.Validate()
 		}
-		if _, ok := errors.AsType[*config.Error](err); err != nil && !ok {
+		if _, ok := errors.AsType[*option.Error](err); err != nil && !ok {
 			t.Errorf("%T: %v", err, err)
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/snapship/snapship/internal/ingest"
+	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/transform"
 )
 
@@ -123,7 +124,7 @@ func textNode(s string) *yaml.Node {
 		return nil
 	}
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
-	if len(s) == 1 || s == "<<" || strings.ContainsFunc(s, isEscaped) {
+	if len(s) == 1 || s == "<<" || strings.ContainsFunc(s, option.IsEscaped) {
 		n.Style = yaml.DoubleQuotedStyle
 	}
 	return n

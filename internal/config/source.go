@@ -13,22 +13,23 @@ import (
 
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/ingest"
+	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/watch"
 )
 
 // source is one entry of sources, with its variables still to be filled in.
 type source struct {
-	at      node
-	members members
+	at      option.Node
+	members option.Members
 
 	ingest ingest.Source
 	watch  watch.Source
 
-	include, exclude []template
-	moveTo           template
-	fields           map[string]template
+	include, exclude []option.Template
+	moveTo           option.Template
+	fields           map[string]option.Template
 	// onFields is a filter that only records with fields can pass.
-	onFields node
+	onFields option.Node
 }
 
 // collectorSources are the Collector's types of source that read no files.
@@ -36,16 +37,16 @@ func collectorSources() []string {
 	return []string{"syslog", "syslog_tls", "wineventlog", "journald", "unifiedlog", "cmd", "internal"}
 }
 
-func (c *Config) readSource(n node) error {
-	all, err := n.members()
+func (c *Config) readSource(n option.Node) error {
+	all, err := n.Members()
 	if err != nil {
 		return err
 	}
-	if kind := all.get("type"); kind.exists() && slices.Contains(collectorSources(), kind.yaml.Value) {
-		c.Notices = append(c.Notices, kind.notice(fmt.Sprintf("source %s is ignored: snapship reads files, so keep %s in the Collector", n.key, kind.yaml.Value)))
+	if kind := all.Get("type"); kind.Exists() && slices.Contains(collectorSources(), kind.YAML.Value) {
+		c.Notices = append(c.Notices, kind.Notice(fmt.Sprintf("source %s is ignored: snapship reads files, so keep %s in the Collector", n.Key, kind.YAML.Value)))
 		return nil
 	}
-	s := &source{at: n, members: all, watch: watch.Source{Name: n.key, SettleTime: watch.DefaultSettleTime}}
+	s := &source{at: n, members: all, watch: watch.Source{Name: n.Key, SettleTime: watch.DefaultSettleTime}}
 	if err := s.read(); err != nil {
 		return err
 	}
@@ -56,48 +57,48 @@ func (c *Config) readSource(n node) error {
 func (s *source) read() error {
 	var (
 		kind, fileRegex, beginsWith, continuesWith string
-		mode, timestamp                            members
+		mode, timestamp                            option.Members
 	)
 	processExisting, w, in := true, &s.watch, &s.ingest
-	err := keys{
-		"type":              choice(&kind, "file_snapshot", "file"),
-		"include":           list(&s.include, filePath),
-		"exclude":           list(&s.exclude, filePath),
-		"excludeExtensions": list(&w.ExcludeExtensions, extension),
-		"fileRegex":         pattern(&fileRegex),
-		"sink":              text(&in.Sink),
-		"parser":            optional(text(&in.Parser)),
+	err := option.Keys{
+		"type":              option.Choice(&kind, "file_snapshot", "file"),
+		"include":           option.List(&s.include, option.FilePath),
+		"exclude":           option.List(&s.exclude, option.FilePath),
+		"excludeExtensions": option.List(&w.ExcludeExtensions, extension),
+		"fileRegex":         option.Pattern(&fileRegex),
+		"sink":              option.Text(&in.Sink),
+		"parser":            option.Optional(option.Text(&in.Parser)),
 
-		"settleTime":        duration(&w.SettleTime, 0),
-		"pollInterval":      duration(&w.PollInterval, time.Millisecond),
-		"flushInterval":     duration(&w.FlushInterval, time.Millisecond),
-		"inactivityTimeout": duration(&w.InactivityTimeout, time.Millisecond),
-		"processExisting":   boolean(&processExisting),
-		"maxAge":            duration(&w.MaxAge, time.Second),
-		"readyMarker":       text(&w.ReadyMarker),
+		"settleTime":        option.Duration(&w.SettleTime, 0),
+		"pollInterval":      option.Duration(&w.PollInterval, time.Millisecond),
+		"flushInterval":     option.Duration(&w.FlushInterval, time.Millisecond),
+		"inactivityTimeout": option.Duration(&w.InactivityTimeout, time.Millisecond),
+		"processExisting":   option.Boolean(&processExisting),
+		"maxAge":            option.Duration(&w.MaxAge, time.Second),
+		"readyMarker":       option.Text(&w.ReadyMarker),
 		"afterRead":         s.readAfterRead,
-		"ordered":           boolean(&w.Ordered),
+		"ordered":           option.Boolean(&w.Ordered),
 
-		"encoding":               text(&in.Decode.Encoding),
-		"preambleLines":          pointer(&in.Decode.PreambleLines, func(lines *int) reader { return integer(lines, 0, math.MaxInt32) }),
-		"addLineNumber":          boolean(&in.LineNumbers),
-		"allOrNothing":           boolean(&in.AllOrNothing),
+		"encoding":               option.Text(&in.Decode.Encoding),
+		"preambleLines":          option.Pointer(&in.Decode.PreambleLines, func(lines *int) option.Reader { return option.Integer(lines, 0, math.MaxInt32) }),
+		"addLineNumber":          option.Boolean(&in.LineNumbers),
+		"allOrNothing":           option.Boolean(&in.AllOrNothing),
 		"mode":                   readMode(&in.Decode, &mode),
-		"multiLineBeginsWith":    pattern(&beginsWith),
-		"multiLineContinuesWith": pattern(&continuesWith),
+		"multiLineBeginsWith":    option.Pattern(&beginsWith),
+		"multiLineContinuesWith": option.Pattern(&continuesWith),
 
 		"timestamp":  readTimestamp(&in.Transform.Timestamp, &timestamp),
-		"timezone":   text(&in.Transform.Timezone),
-		"since":      instant(&in.Transform.Since),
-		"until":      instant(&in.Transform.Until),
+		"timezone":   option.Text(&in.Transform.Timezone),
+		"since":      option.Instant(&in.Transform.Since),
+		"until":      option.Instant(&in.Transform.Until),
 		"transforms": s.readTransforms,
-	}.read(s.at)
+	}.Read(s.at)
 	if err != nil {
 		return err
 	}
 
 	w.Follow, w.SkipExisting = kind == "file", !processExisting
-	if !s.members.get("ordered").exists() {
+	if !s.members.Get("ordered").Exists() {
 		w.Ordered = w.Follow
 	}
 	if fileRegex != "" {
@@ -107,7 +108,7 @@ func (s *source) read() error {
 		return err
 	}
 	in.Ordered, w.Decode = w.Ordered, in.Decode
-	return cmp.Or(s.at.blame(in.Decode.Validate(), mode, s.members), s.checkTime(timestamp), s.checkFilters(), s.checkFiles())
+	return cmp.Or(s.at.Blame(in.Decode.Validate(), mode, s.members), s.checkTime(timestamp), s.checkFilters(), s.checkFiles())
 }
 
 // multiLine takes the Collector's way to say mode block.
@@ -117,9 +118,9 @@ func (s *source) multiLine(beginsWith, continuesWith string) error {
 	case beginsWith == "" && continuesWith == "":
 		return nil
 	case beginsWith != "" && continuesWith != "":
-		return s.members.refuse("cannot be combined with multiLineBeginsWith", "multiLineContinuesWith")
+		return s.members.Refuse("cannot be combined with multiLineBeginsWith", "multiLineContinuesWith")
 	case !slices.Contains([]decode.Mode{"", decode.Line, decode.Block}, opts.Mode) || opts.BeginsWith+opts.ContinuesWith != "":
-		return s.members.refuse("makes blocks of lines, which contradicts mode", "multiLineBeginsWith", "multiLineContinuesWith")
+		return s.members.Refuse("makes blocks of lines, which contradicts mode", "multiLineBeginsWith", "multiLineContinuesWith")
 	}
 	opts.Mode, opts.BeginsWith, opts.ContinuesWith = decode.Block, beginsWith, continuesWith
 	return nil
@@ -127,63 +128,63 @@ func (s *source) multiLine(beginsWith, continuesWith string) error {
 
 func (s *source) checkFiles() error {
 	if len(s.include) == 0 {
-		return s.at.errorf("needs include, the files to read")
+		return s.at.Errorf("needs include, the files to read")
 	}
 	if !s.watch.Follow {
-		return s.members.refuse("belongs to type file, which follows a growing file", "flushInterval", "inactivityTimeout")
+		return s.members.Refuse("belongs to type file, which follows a growing file", "flushInterval", "inactivityTimeout")
 	}
 	if s.ingest.AllOrNothing {
-		return s.members.refuse("needs type file_snapshot: a followed file is never whole", "allOrNothing")
+		return s.members.Refuse("needs type file_snapshot: a followed file is never whole", "allOrNothing")
 	}
 	return nil
 }
 
-func (s *source) readAfterRead(n node) error {
-	if n.yaml.Kind == yaml.MappingNode {
-		all, err := keys{"moveTo": filePath(&s.moveTo)}.readMembers(n)
+func (s *source) readAfterRead(n option.Node) error {
+	if n.YAML.Kind == yaml.MappingNode {
+		all, err := option.Keys{"moveTo": option.FilePath(&s.moveTo)}.ReadMembers(n)
 		if err == nil && len(all) == 0 {
-			err = n.errorf("needs moveTo")
+			err = n.Errorf("needs moveTo")
 		}
 		return err
 	}
 	var action string
-	if choice(&action, "keep", "delete")(n) != nil {
-		return n.errorf("must be keep, delete or {moveTo: DIRECTORY}")
+	if option.Choice(&action, "keep", "delete")(n) != nil {
+		return n.Errorf("must be keep, delete or {moveTo: DIRECTORY}")
 	}
 	s.watch.AfterRead.Delete = action == "delete"
 	return nil
 }
 
-func extension(into *string) reader {
-	return parsed(into, func(s string) (string, error) { return strings.TrimLeft(s, "*."), nil })
+func extension(into *string) option.Reader {
+	return option.Parsed(into, func(s string) (string, error) { return strings.TrimLeft(s, "*."), nil })
 }
 
 // resolve fills in the variables of s, and checks the outcome.
 func (c *Config) resolve(s *source) (watch.Source, error) {
-	var x expander
+	var x option.Expander
 	resolved := s.watch
-	resolved.Include, resolved.Exclude = x.texts(s.include), x.texts(s.exclude)
-	resolved.AfterRead.MoveTo = x.text(s.moveTo)
+	resolved.Include, resolved.Exclude = x.Texts(s.include), x.Texts(s.exclude)
+	resolved.AfterRead.MoveTo = x.Text(s.moveTo)
 	resolved.Fields = s.staticFields(&x)
-	if x.err != nil {
-		return resolved, x.err
+	if x.Err != nil {
+		return resolved, x.Err
 	}
 	for _, path := range append(slices.Clone(resolved.Include), resolved.AfterRead.MoveTo) {
 		if !c.allowsBucket(path) {
-			return resolved, s.members.get("include").errorf("%v", errPlainHTTP)
+			return resolved, s.members.Get("include").Errorf("%v", errPlainHTTP)
 		}
 	}
-	return resolved, s.at.blame(resolved.Validate(), s.members)
+	return resolved, s.at.Blame(resolved.Validate(), s.members)
 }
 
 // literal is s without what has variables, which only the side that fills them in can check.
 func (s *source) literal() *source {
 	known := *s
 	known.fields = nil
-	known.include = slices.DeleteFunc(slices.Clone(s.include), template.hasVariables)
-	known.exclude = slices.DeleteFunc(slices.Clone(s.exclude), template.hasVariables)
-	if s.moveTo.hasVariables() {
-		known.moveTo = template{}
+	known.include = slices.DeleteFunc(slices.Clone(s.include), option.Template.HasVariables)
+	known.exclude = slices.DeleteFunc(slices.Clone(s.exclude), option.Template.HasVariables)
+	if s.moveTo.HasVariables() {
+		known.moveTo = option.Template{}
 	}
 	return &known
 }

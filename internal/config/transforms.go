@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/transform"
 )
 
-func (s *source) readTransforms(n node) error {
-	for _, item := range n.items() {
+func (s *source) readTransforms(n option.Node) error {
+	for _, item := range n.Items() {
 		if err := s.readTransform(item); err != nil {
 			return err
 		}
@@ -18,30 +19,30 @@ func (s *source) readTransforms(n node) error {
 	return nil
 }
 
-func (s *source) readTransform(n node) error {
+func (s *source) readTransform(n option.Node) error {
 	var (
 		kind, mode string
 		filter     transform.Filter
 	)
-	given, err := keys{
-		"type":       choice(&kind, "static_fields", "regex_filter", "filter"),
-		"fields":     named(s.readStaticField),
-		"mode":       choice(&mode, "include", "exclude"),
-		"pattern":    pattern(&filter.Pattern),
-		"expression": text(&filter.Expression),
-	}.readMembers(n)
+	given, err := option.Keys{
+		"type":       option.Choice(&kind, "static_fields", "regex_filter", "filter"),
+		"fields":     option.Named(s.readStaticField),
+		"mode":       option.Choice(&mode, "include", "exclude"),
+		"pattern":    option.Pattern(&filter.Pattern),
+		"expression": option.Text(&filter.Expression),
+	}.ReadMembers(n)
 	if err != nil {
 		return err
 	}
 	switch kind {
 	case "static_fields":
-		return given.fit(n, kind, []string{"fields"})
+		return given.Fit(n, kind, []string{"fields"})
 	case "regex_filter":
-		err = given.fit(n, kind, []string{"mode", "pattern"})
+		err = given.Fit(n, kind, []string{"mode", "pattern"})
 	case "filter":
-		err = given.fit(n, kind, []string{"expression"}, "mode")
+		err = given.Fit(n, kind, []string{"expression"}, "mode")
 	default:
-		err = n.errorf("needs a type: static_fields, regex_filter or filter")
+		err = n.Errorf("needs a type: static_fields, regex_filter or filter")
 	}
 	if err != nil {
 		return err
@@ -49,69 +50,69 @@ func (s *source) readTransform(n node) error {
 	filter.Exclude = mode == "exclude"
 	s.ingest.Transform.Filters = append(s.ingest.Transform.Filters, filter)
 	if filter.NeedsFields() {
-		s.onFields = given.get("expression")
+		s.onFields = given.Get("expression")
 	}
-	return n.blame(filter.Validate(), given)
+	return n.Blame(filter.Validate(), given)
 }
 
 // checkFilters refuses an expression that would quietly drop every record.
 func (s *source) checkFilters() error {
-	if s.onFields.exists() && !hasFields(s.ingest.Decode) {
-		return s.onFields.errorf("this mode's records are text, whose only field is $.message: set mode, and for CSV its columns")
+	if s.onFields.Exists() && !hasFields(s.ingest.Decode) {
+		return s.onFields.Errorf("this mode's records are text, whose only field is $.message: set mode, and for CSV its columns")
 	}
 	return nil
 }
 
-func (s *source) readStaticField(n node) error {
-	if strings.HasPrefix(n.key, "@collect.") || n.key == "@timestamp" {
-		return n.errorf("snapship sets this field itself: choose another name")
+func (s *source) readStaticField(n option.Node) error {
+	if strings.HasPrefix(n.Key, "@collect.") || n.Key == "@timestamp" {
+		return n.Errorf("snapship sets this field itself: choose another name")
 	}
-	value := template{mayBeEmpty: true}
-	if err := value.read(n); err != nil {
+	value := option.Template{MayBeEmpty: true}
+	if err := value.Read(n); err != nil {
 		return err
 	}
 	if s.fields == nil {
-		s.fields = map[string]template{}
+		s.fields = map[string]option.Template{}
 	}
-	s.fields[n.key] = value
+	s.fields[n.Key] = value
 	return nil
 }
 
-func (s *source) staticFields(x *expander) map[string]string {
+func (s *source) staticFields(x *option.Expander) map[string]string {
 	if s.fields == nil {
 		return nil
 	}
 	fields := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(s.fields)) {
-		fields[name] = x.text(s.fields[name])
+		fields[name] = x.Text(s.fields[name])
 	}
 	return fields
 }
 
-func readTimestamp(opts *transform.Timestamp, given *members) reader {
-	return func(n node) (err error) {
-		*given, err = keys{
-			"field":   text(&opts.Field),
-			"pattern": pattern(&opts.Pattern),
-			"format":  text(&opts.Format),
-		}.readMembers(n)
+func readTimestamp(opts *transform.Timestamp, given *option.Members) option.Reader {
+	return func(n option.Node) (err error) {
+		*given, err = option.Keys{
+			"field":   option.Text(&opts.Field),
+			"pattern": option.Pattern(&opts.Pattern),
+			"format":  option.Text(&opts.Format),
+		}.ReadMembers(n)
 		if err == nil && opts.Field == "" && opts.Pattern == "" {
-			err = n.errorf("needs a field or a pattern")
+			err = n.Errorf("needs a field or a pattern")
 		}
 		return err
 	}
 }
 
-func (s *source) checkTime(timestamp members) error {
+func (s *source) checkTime(timestamp option.Members) error {
 	opts, decoding := s.ingest.Transform, s.ingest.Decode
 	if _, err := transform.New(opts); err != nil {
-		return s.at.blame(err, timestamp, s.members)
+		return s.at.Blame(err, timestamp, s.members)
 	}
 	if field := opts.Timestamp.Field; field != "" && field != "message" && field != "$.message" && !hasFields(decoding) {
-		return timestamp.refuse("this mode's records are text, with no fields: use pattern, or set mode", "field")
+		return timestamp.Refuse("this mode's records are text, with no fields: use pattern, or set mode", "field")
 	}
 	if timestamp == nil && !mayBeSAP(decoding) {
-		return s.members.refuse("has nothing to apply to: set timestamp, to say where a record's time is", "timezone")
+		return s.members.Refuse("has nothing to apply to: set timestamp, to say where a record's time is", "timezone")
 	}
 	return nil
 }

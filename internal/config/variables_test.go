@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
+	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/secret"
 )
 
@@ -86,7 +87,7 @@ func TestSecretsAreReadWhenUsed(t *testing.T) {
 func TestDeployable(t *testing.T) {
 	const url = "url: https://logs.example.com"
 	c := parse(t, withSink("type: http", url, "username: me", "password: ${secretsmanager:a/b#pw}", "headers: {X-Tenant: acme, X-Api-Key: '${ssm:/c}'}"))
-	same(t, must(c.Deployable()), []secret.Ref{{Service: secret.SecretsManager, Name: "a/b", Key: "pw"}, {Service: secret.SSM, Name: "/c"}})
+	same(t, must(c.Deployable()), []option.SecretRef{{Service: secret.SecretsManager, Name: "a/b", Key: "pw"}, {Service: secret.SSM, Name: "/c"}})
 
 	f := func(text, line, cause string) {
 		t.Helper()

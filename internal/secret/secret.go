@@ -16,6 +16,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
+
+	"github.com/snapship/snapship/internal/option"
 )
 
 // The services that hold secrets, as a config names them.
@@ -30,26 +32,15 @@ const (
 	readTimeout = 10 * time.Second
 )
 
-// Ref names a secret.
-type Ref struct {
-	Service string
-	// Name is a name, a path or an ARN.
-	Name string
-	// Key picks a member of a secret that is a JSON object.
-	Key string
-}
-
-func (r Ref) String() string { return strings.TrimSuffix(r.Service+":"+r.Name+"#"+r.Key, "#") }
-
 // Store reads each secret when it is first needed, and remembers it.
 type Store struct {
-	read    func(context.Context, Ref) (string, error)
-	entries sync.Map // Ref to *entry
+	read    func(context.Context, option.SecretRef) (string, error)
+	entries sync.Map // option.SecretRef to *entry
 }
 
 // New does no I/O: config is called only once a secret is read.
 func New(config func(context.Context) (aws.Config, error)) *Store {
-	return &Store{read: func(ctx context.Context, ref Ref) (string, error) {
+	return &Store{read: func(ctx context.Context, ref option.SecretRef) (string, error) {
 		cfg, err := config(ctx)
 		if err != nil {
 			return "", err
@@ -69,7 +60,7 @@ type entry struct {
 
 // Get returns the secret; with refresh, because a sink refused it, it is read again.
 // Callers at about the same time share one read. No error holds the secret.
-func (s *Store) Get(ctx context.Context, ref Ref, refresh bool) (string, error) {
+func (s *Store) Get(ctx context.Context, ref option.SecretRef, refresh bool) (string, error) {
 	stored, ok := s.entries.Load(ref)
 	if !ok {
 		stored, _ = s.entries.LoadOrStore(ref, &entry{turn: make(chan struct{}, 1)})
@@ -103,7 +94,7 @@ func (s *Store) Get(ctx context.Context, ref Ref, refresh bool) (string, error) 
 	return *e.value.Load(), nil
 }
 
-func (s *Store) load(ctx context.Context, ref Ref) (string, error) {
+func (s *Store) load(ctx context.Context, ref option.SecretRef) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	value, err := s.read(ctx, ref)
@@ -116,7 +107,7 @@ func (s *Store) load(ctx context.Context, ref Ref) (string, error) {
 	return value, nil
 }
 
-func fetch(ctx context.Context, cfg aws.Config, ref Ref) (string, error) {
+func fetch(ctx context.Context, cfg aws.Config, ref option.SecretRef) (string, error) {
 	if named, err := arn.Parse(ref.Name); err == nil {
 		cfg.Region = cmp.Or(named.Region, cfg.Region)
 	}

@@ -15,6 +15,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+
+	"github.com/snapship/snapship/internal/option"
 )
 
 func TestReadsBothServices(t *testing.T) {
@@ -45,7 +47,7 @@ func TestReadsBothServices(t *testing.T) {
 		return aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: credentials.NewStaticCredentialsProvider("test", "test", "")}, nil
 	})
 
-	f := func(ref Ref, wantErr string) {
+	f := func(ref option.SecretRef, wantErr string) {
 		t.Helper()
 		got, err := store.Get(t.Context(), ref, false)
 		if wantErr == "" && (got != "hunter2" || err != nil) {
@@ -55,22 +57,22 @@ func TestReadsBothServices(t *testing.T) {
 			t.Errorf("%v: got %v, want %q", ref, err, wantErr)
 		}
 	}
-	f(Ref{SSM, "/snapship/token", ""}, "")
-	f(Ref{SecretsManager, "plain", ""}, "")
-	f(Ref{SecretsManager, inIreland, ""}, "")
-	f(Ref{SecretsManager, "console", ""}, "")
-	f(Ref{SecretsManager, "pair", "password"}, "")
-	f(Ref{SecretsManager, "pair", ""}, "#KEY")
-	f(Ref{SecretsManager, "pair", "token"}, "no such text")
-	f(Ref{SecretsManager, "plain", "token"}, "not a JSON object")
-	f(Ref{SecretsManager, "empty", ""}, "empty")
-	f(Ref{SecretsManager, "missing", ""}, "ResourceNotFoundException")
+	f(option.SecretRef{Service: SSM, Name: "/snapship/token"}, "")
+	f(option.SecretRef{Service: SecretsManager, Name: "plain"}, "")
+	f(option.SecretRef{Service: SecretsManager, Name: inIreland}, "")
+	f(option.SecretRef{Service: SecretsManager, Name: "console"}, "")
+	f(option.SecretRef{Service: SecretsManager, Name: "pair", Key: "password"}, "")
+	f(option.SecretRef{Service: SecretsManager, Name: "pair"}, "#KEY")
+	f(option.SecretRef{Service: SecretsManager, Name: "pair", Key: "token"}, "no such text")
+	f(option.SecretRef{Service: SecretsManager, Name: "plain", Key: "token"}, "not a JSON object")
+	f(option.SecretRef{Service: SecretsManager, Name: "empty"}, "empty")
+	f(option.SecretRef{Service: SecretsManager, Name: "missing"}, "ResourceNotFoundException")
 }
 
 func TestCallersShareReads(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reads, down := 0, false
-		store := &Store{read: func(context.Context, Ref) (string, error) {
+		store := &Store{read: func(context.Context, option.SecretRef) (string, error) {
 			time.Sleep(100 * time.Millisecond)
 			if reads++; down {
 				return "", errors.New("down")
@@ -82,7 +84,7 @@ func TestCallersShareReads(t *testing.T) {
 			var callers sync.WaitGroup
 			for range 50 {
 				callers.Go(func() {
-					if got, err := store.Get(t.Context(), Ref{}, refresh); got != want || (err != nil) != (want == "") {
+					if got, err := store.Get(t.Context(), option.SecretRef{}, refresh); got != want || (err != nil) != (want == "") {
 						t.Errorf("got %q, %v; want %q", got, err, want)
 					}
 				})
@@ -108,13 +110,13 @@ func TestCallersShareReads(t *testing.T) {
 }
 
 func TestOneCallerGivingUpFailsNoOther(t *testing.T) {
-	store := &Store{read: func(ctx context.Context, _ Ref) (string, error) { return "v", ctx.Err() }}
+	store := &Store{read: func(ctx context.Context, _ option.SecretRef) (string, error) { return "v", ctx.Err() }}
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := store.Get(cancelled, Ref{}, false); !errors.Is(err, context.Canceled) {
+	if _, err := store.Get(cancelled, option.SecretRef{}, false); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	if got, err := store.Get(t.Context(), Ref{}, false); got != "v" || err != nil {
+	if got, err := store.Get(t.Context(), option.SecretRef{}, false); got != "v" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

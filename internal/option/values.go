@@ -1,4 +1,4 @@
-package config
+package option
 
 import (
 	"errors"
@@ -14,27 +14,27 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// parsed returns the reader of a single value that is not empty.
-func parsed[T any](into *T, parse func(string) (T, error)) reader {
-	return func(n node) error {
-		typed, err := n.scalar()
+// Parsed returns the reader of a single value that is not empty.
+func Parsed[T any](into *T, parse func(string) (T, error)) Reader {
+	return func(n Node) error {
+		typed, err := n.Scalar()
 		if err != nil {
 			return err
 		}
 		if typed == "" {
-			return n.errorf("has no value; put one that starts with # & | or > in quotes")
+			return n.Errorf("has no value; put one that starts with # & | or > in quotes")
 		}
 		if *into, err = parse(typed); err != nil {
-			return n.errorf("%v", err)
+			return n.Errorf("%v", err)
 		}
 		return nil
 	}
 }
 
-// list returns the reader of a list, or of one value that stands for a list.
-func list[T any](into *[]T, element func(*T) reader) reader {
-	return func(n node) error {
-		for _, item := range n.items() {
+// List returns the reader of a list, or of one value that stands for a list.
+func List[T any](into *[]T, element func(*T) Reader) Reader {
+	return func(n Node) error {
+		for _, item := range n.Items() {
 			var value T
 			if err := element(&value)(item); err != nil {
 				return err
@@ -45,10 +45,10 @@ func list[T any](into *[]T, element func(*T) reader) reader {
 	}
 }
 
-// named returns the reader of a mapping whose keys the user chooses.
-func named(read reader) reader {
-	return func(n node) error {
-		all, err := n.members()
+// Named returns the reader of a mapping whose keys the user chooses.
+func Named(read Reader) Reader {
+	return func(n Node) error {
+		all, err := n.Members()
 		for i := 0; err == nil && i < len(all); i++ {
 			err = read(all[i])
 		}
@@ -56,12 +56,14 @@ func named(read reader) reader {
 	}
 }
 
-func text(into *string) reader {
-	return parsed(into, func(s string) (string, error) { return s, nil })
+// Text reads a value as it was typed.
+func Text(into *string) Reader {
+	return Parsed(into, func(s string) (string, error) { return s, nil })
 }
 
-func choice[T ~string](into *T, choices ...T) reader {
-	return parsed(into, func(s string) (T, error) {
+// Choice reads one of the choices, in any letter case.
+func Choice[T ~string](into *T, choices ...T) Reader {
+	return Parsed(into, func(s string) (T, error) {
 		var names []string
 		for _, c := range choices {
 			if strings.EqualFold(s, string(c)) {
@@ -69,12 +71,13 @@ func choice[T ~string](into *T, choices ...T) reader {
 			}
 			names = append(names, string(c))
 		}
-		return "", fmt.Errorf("%q is unknown%s", s, advice(s, names))
+		return "", fmt.Errorf("%q is unknown%s", s, Advice(s, names))
 	})
 }
 
-func boolean(into *bool) reader {
-	return parsed(into, func(s string) (bool, error) {
+// Boolean reads true or false, also as yes, no, on or off.
+func Boolean(into *bool) Reader {
+	return Parsed(into, func(s string) (bool, error) {
 		i := slices.Index([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(s))
 		if i < 0 {
 			return false, fmt.Errorf("%q is neither true nor false", s)
@@ -83,8 +86,9 @@ func boolean(into *bool) reader {
 	})
 }
 
-func integer(into *int, least, most int) reader {
-	return parsed(into, func(s string) (int, error) {
+// Integer reads a whole number within bounds.
+func Integer(into *int, least, most int) Reader {
+	return Parsed(into, func(s string) (int, error) {
 		n, err := strconv.Atoi(s)
 		if err != nil || n < least || n > most {
 			return 0, fmt.Errorf("%q is not a whole number from %d to %d", s, least, most)
@@ -93,10 +97,10 @@ func integer(into *int, least, most int) reader {
 	})
 }
 
-// size reads a number of bytes. It takes no comma, which is a decimal point to many, and no
+// Size reads a number of bytes. It takes no comma, which is a decimal point to many, and no
 // fraction of a byte, which is a thousands separator.
-func size[T int | int64](into *T) reader {
-	return parsed(into, func(s string) (T, error) {
+func Size[T int | int64](into *T) Reader {
+	return Parsed(into, func(s string) (T, error) {
 		n, err := humanize.ParseBytes(s)
 		bits := strings.HasSuffix(s, "b") && strings.ToLower(s) != s
 		if err != nil || n == 0 || n > math.MaxInt32*1024 || bits || strings.Contains(s, ",") || strings.Contains(s, ".") && isNumber(s) {
@@ -108,9 +112,9 @@ func size[T int | int64](into *T) reader {
 
 func isNumber(s string) bool { return strings.Trim(s, "0123456789.") == "" }
 
-// duration reads seconds, days such as 7d, or Go's durations such as 500ms and 1h30m.
-func duration(into *time.Duration, least time.Duration) reader {
-	return parsed(into, func(s string) (time.Duration, error) {
+// Duration reads seconds, days such as 7d, or Go's durations such as 500ms and 1h30m.
+func Duration(into *time.Duration, least time.Duration) Reader {
+	return Parsed(into, func(s string) (time.Duration, error) {
 		spelled, times := strings.ReplaceAll(s, " ", ""), int64(1)
 		if days, ok := strings.CutSuffix(spelled, "d"); ok && isNumber(days) {
 			spelled, times = days+"h", 24
@@ -128,8 +132,9 @@ func duration(into *time.Duration, least time.Duration) reader {
 	})
 }
 
-func instant(into *time.Time) reader {
-	return parsed(into, func(s string) (time.Time, error) {
+// Instant reads a time that states its zone.
+func Instant(into *time.Time) Reader {
+	return Parsed(into, func(s string) (time.Time, error) {
 		t, err := time.Parse(time.RFC3339, strings.Replace(s, " ", "T", 1))
 		if err != nil {
 			return t, fmt.Errorf("%q is not a time with a zone, such as 2026-01-01T00:00:00Z or 2026-01-01T00:00:00+01:00", s)
@@ -138,9 +143,9 @@ func instant(into *time.Time) reader {
 	})
 }
 
-// pattern reads a regular expression.
-func pattern(into *string) reader {
-	return parsed(into, func(s string) (string, error) {
+// Pattern reads a regular expression.
+func Pattern(into *string) Reader {
+	return Parsed(into, func(s string) (string, error) {
 		if strings.Contains(s, "\b") {
 			return "", errors.New(`in double quotes \b is a backspace: use single quotes`)
 		}
@@ -149,19 +154,19 @@ func pattern(into *string) reader {
 	})
 }
 
-// optional lets a key be left without a value.
-func optional(read reader) reader {
-	return func(n node) error {
-		if n.yaml.Kind == yaml.ScalarNode && n.yaml.Value == "" {
+// Optional lets a key be left without a value.
+func Optional(read Reader) Reader {
+	return func(n Node) error {
+		if n.YAML.Kind == yaml.ScalarNode && n.YAML.Value == "" {
 			return nil
 		}
 		return read(n)
 	}
 }
 
-// pointer reads a value whose zero differs from leaving the key out.
-func pointer[T any](into **T, value func(*T) reader) reader {
-	return func(n node) error {
+// Pointer reads a value whose zero differs from leaving the key out.
+func Pointer[T any](into **T, value func(*T) Reader) Reader {
+	return func(n Node) error {
 		*into = new(T)
 		return value(*into)(n)
 	}

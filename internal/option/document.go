@@ -1,4 +1,4 @@
-package config
+package option
 
 import (
 	"bytes"
@@ -13,30 +13,30 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// parseDocument returns the root of a YAML file. Its errors never quote the file,
+// Parse returns the root of a YAML file. Its errors never quote the file,
 // since any line may hold a secret.
-func parseDocument(file string, data []byte) (node, error) {
+func Parse(file string, data []byte) (Node, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
 	if err != nil {
-		return node{}, &Error{File: file, Cause: err.Error()}
+		return Node{}, &Error{File: file, Cause: err.Error()}
 	}
-	root := node{file: file}
+	root := Node{File: file}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF) && root.yaml == nil:
-			return node{}, &Error{File: file, Cause: "the config is empty: it needs sources"}
+		case errors.Is(err, io.EOF) && root.YAML == nil:
+			return Node{}, &Error{File: file, Cause: "the config is empty: it needs sources"}
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return node{}, syntaxError(file, data, err)
+			return Node{}, syntaxError(file, data, err)
 		}
 		next := root.child("", document.Content[0], document.Content[0].Line)
-		if next.isNull() {
+		if next.IsNull() {
 			continue
 		}
-		if root.yaml != nil {
-			return node{}, next.errorf("a second YAML document starts here: a config is one document")
+		if root.YAML != nil {
+			return Node{}, next.Errorf("a second YAML document starts here: a config is one document")
 		}
 		root = next
 	}
