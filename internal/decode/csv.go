@@ -61,7 +61,7 @@ func (r *rows) next(rec *event.Record) error {
 	default:
 		valid := r.lines.text.offset() <= r.stops.validEnd || utf8.Valid(row)
 		if !valid || r.flawed {
-			rec.Mark = event.FlawEncoding
+			rec.Mark = event.MarkInvalidBytes
 		}
 		rec.Data, rec.Object = r.object(row, valid), true
 	}

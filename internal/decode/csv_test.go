@@ -27,8 +27,8 @@ func TestCSVRows(t *testing.T) {
 	check("a,b\nC:\\tmp,\t\x01\r.\n", `{"a":"C:\\tmp","b":"\t\u0001\r."}`)
 	got := check("a,b\n,\n\"\",\"\"\n  \n\"x\r\ny\",1\r\n2,3\n\x1a", `{"a":"x\r\ny","b":"1"}`, `{"a":"2","b":"3"}`)
 	equal(t, got.lines(), []int64{5, 7})
-	check("a,b\nM\xfcller,1\nx,2\n", "~{\"a\":\"M\uFFFDller\",\"b\":\"1\"}", `{"a":"x","b":"2"}`)
-	check("\xe4,\xf6\n1,2\n", "~{\"\uFFFD\":\"1\",\"\uFFFD_2\":\"2\"}")
+	check("a,b\nM\xfcller,1\nx,2\n", `~{"a":"M\\xfcller","b":"1"}`, `{"a":"x","b":"2"}`)
+	check("\xe4,\xf6\n1,2\n", `~{"\\xe4":"1","\\xf6":"2"}`)
 	check("a,b\n")
 	check("a,b\n1,\"{\"\"k\"\": [1, \"\"\"\"]}\"\n\"\",\"\n\"\"x\"\"\n\"\n", `{"a":"1","b":"{\"k\": [1, \"\"]}"}`, `{"a":"","b":"\n\"x\"\n"}`)
 

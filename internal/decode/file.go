@@ -180,7 +180,7 @@ func (f *fileReader) next(rec *event.Record, number int64) error {
 	f.records++
 	f.end, f.endLines = f.text.offset(), f.lines.count
 	if f.transcoder != nil && f.transcoder.replaced && hasReplacement(rec.Data) {
-		rec.Mark = event.FlawEncoding
+		rec.Mark = event.MarkInvalidBytes
 	}
 	return nil
 }

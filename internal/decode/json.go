@@ -237,7 +237,7 @@ func (j *jsonValues) check(text []byte) (int, error) {
 // emit makes a record of a valid value: an object, the text of a string, or else the value as written.
 func (j *jsonValues) emit(rec *event.Record, value []byte) {
 	if !utf8.Valid(value) {
-		value, rec.Mark = event.AppendRepaired(nil, value), event.FlawEncoding
+		value, rec.Mark = bytes.ToValidUTF8(value, []byte("\uFFFD")), event.MarkInvalidBytes
 	}
 	object := value[0] == '{'
 	// Neither call can fail on a valid value, but for a lone surrogate, which becomes U+FFFD.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -186,8 +187,8 @@ func (s *sapRecords) next(rec *event.Record) error {
 		}
 	}
 	out = append(out, `"}`...)
-	if s.out, rec.Data, rec.Object = out, out, true; !isPlain && hasReplacement(out) {
-		rec.Mark = event.FlawEncoding
+	if s.out, rec.Data, rec.Object = out, out, true; !isPlain && (hasReplacement(out) || !utf8.Valid(s.text(raw))) {
+		rec.Mark = event.MarkInvalidBytes
 	}
 	return nil
 }

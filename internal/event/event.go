@@ -2,7 +2,10 @@
 // metadata of its file, and the accounting of records by number.
 package event
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Record is one record of a file. Its producer reuses it: Data is valid only
 // until the next record is read.
@@ -31,8 +34,18 @@ type Record struct {
 	Reject string
 }
 
-// FlawEncoding marks a record in which invalid bytes became U+FFFD.
-const FlawEncoding = "invalid bytes were replaced with U+FFFD; set the source's encoding"
+// MarkInvalidBytes marks a record in which invalid bytes are written as \xNN.
+const MarkInvalidBytes = `invalid bytes are written as \xNN; set the source's encoding`
+
+// AddMark adds to the record's mark, unless it says that already.
+func (r *Record) AddMark(mark string) {
+	switch {
+	case r.Mark == "":
+		r.Mark = mark
+	case !strings.Contains(r.Mark, mark):
+		r.Mark += "; " + mark
+	}
+}
 
 // Meta is what all events of one file version share.
 type Meta struct {

@@ -7,33 +7,55 @@ import (
 	"unicode/utf8"
 )
 
-// AppendQuoted appends s as a JSON string.
+// AppendQuoted appends s as a JSON string, with \xNN for each invalid byte.
 func AppendQuoted(dst []byte, s string) []byte {
 	dst, _ = AppendEscaped(append(dst, '"'), []byte(s))
 	return append(dst, '"')
 }
 
 // AppendEscaped appends text as the inside of a JSON string. Each invalid byte
-// becomes U+FFFD, and valid reports that there was none. It may write to dst's
-// spare capacity past the result.
+// becomes the four characters \xNN, and valid reports that there was none. It may
+// write to dst's spare capacity past the result.
 func AppendEscaped(dst, text []byte) (out []byte, valid bool) {
 	if out, ascii := appendEscaped(dst, text); ascii || utf8.Valid(text) {
 		return out, true
 	}
-	return appendRepaired(dst, text, AppendEscapedValid), false
+	return appendRepaired(dst, text, `\\x`, AppendEscapedValid), false
 }
 
-// AppendRepaired appends text with U+FFFD in place of each invalid byte.
+// AppendRepaired appends text with \xNN in place of each invalid byte.
 func AppendRepaired(dst, text []byte) []byte {
-	return appendRepaired(dst, text, func(dst, run []byte) []byte { return append(dst, run...) })
+	return appendRepaired(dst, text, `\x`, func(dst, run []byte) []byte { return append(dst, run...) })
 }
 
-func appendRepaired(dst, text []byte, appendRun func(dst, run []byte) []byte) []byte {
+// Printable returns s with \xNN in place of each invalid byte.
+func Printable(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return string(AppendRepaired(nil, []byte(s)))
+}
+
+// Clip returns as much of Printable(s) as fits into limit bytes, without cutting a character.
+func Clip(s string, limit int) string {
+	s = Printable(s[:min(len(s), limit+utf8.UTFMax)])
+	if len(s) <= limit {
+		return s
+	}
+	for !utf8.RuneStart(s[limit]) {
+		limit--
+	}
+	return s[:limit]
+}
+
+const hexDigits = "0123456789abcdef"
+
+func appendRepaired(dst, text []byte, prefix string, appendRun func(dst, run []byte) []byte) []byte {
 	start := 0
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRune(text[i:])
 		if r == utf8.RuneError && size == 1 {
-			dst = append(appendRun(dst, text[start:i]), "\uFFFD"...)
+			dst = append(append(appendRun(dst, text[start:i]), prefix...), hexDigits[text[i]>>4], hexDigits[text[i]&0xf])
 			start = i + 1
 		}
 		i += size
@@ -95,7 +117,6 @@ func Escapes(word uint64) uint64 {
 }
 
 func appendEscape(dst []byte, c byte) []byte {
-	const hex = "0123456789abcdef"
 	switch c {
 	case '"', '\\':
 	case '\n':
@@ -105,7 +126,7 @@ func appendEscape(dst []byte, c byte) []byte {
 	case '\t':
 		c = 't'
 	default:
-		return append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
+		return append(dst, '\\', 'u', '0', '0', hexDigits[c>>4], hexDigits[c&0xf])
 	}
 	return append(dst, '\\', c)
 }

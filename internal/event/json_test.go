@@ -3,6 +3,7 @@ package event
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -15,7 +16,16 @@ func checkEscaped(t *testing.T, text []byte) {
 	if err := json.Unmarshal(append(out, '"'), &got); err != nil || !utf8.Valid(out) {
 		t.Fatalf("%q became %q, which is no JSON: %v", text, out, err)
 	}
-	want := string([]rune(string(text)))
+	var want string
+	for rest := text; len(rest) > 0; {
+		r, size := utf8.DecodeRune(rest)
+		if r == utf8.RuneError && size == 1 {
+			want += fmt.Sprintf(`\x%02x`, rest[0])
+		} else {
+			want += string(r)
+		}
+		rest = rest[size:]
+	}
 	if got != want || valid != utf8.Valid(text) {
 		t.Fatalf("%q came back as %q, valid %v", text, got, valid)
 	}
@@ -38,8 +48,16 @@ func TestEveryByteIsEscapedAtEveryPlace(t *testing.T) {
 
 func TestAppendQuoted(t *testing.T) {
 	got := string(AppendQuoted([]byte("x"), "<é>\t\"\\\r\n\x00\xff"))
-	if want := `x"<é>\t\"\\\r\n\u0000` + "\uFFFD\""; got != want {
+	if want := `x"<é>\t\"\\\r\n\u0000\\xff"`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestClipCutsNoCharacter(t *testing.T) {
+	for text, want := range map[string]string{"abcé": "abcé", "abcdé": "abcd", "a😀😀": "a😀", "ab😀": "ab", "a\xfcb": `a\xfc`} {
+		if got := Clip(text, 5); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
 	}
 }
 

@@ -48,7 +48,7 @@ func TestRejectsJoinOnlyWhenAdjacentAndAlike(t *testing.T) {
 		t.Fatalf("got %v, want the ranges %v", rejects, want)
 	}
 	for i, reject := range rejects {
-		if reject.Range != want[i] || reject.Sample != "x\uFFFD" {
+		if reject.Range != want[i] || reject.Sample != `x\xff` {
 			t.Errorf("reject %d is %+v, want the range %v and a valid sample", i, reject, want[i])
 		}
 	}

@@ -1,6 +1,6 @@
 package event
 
-import "strings"
+import "unicode/utf8"
 
 // maxRejectText bounds a reason and a sample, so that a page of rejects fits a ledger item.
 const maxRejectText = 300
@@ -20,9 +20,9 @@ func (r *Record) Rejected(reason string) Reject {
 	return Reject{
 		Range:  Range{r.Number, r.Number},
 		Line:   r.Line,
-		Member: clip(r.Member),
-		Reason: clip(reason),
-		Sample: clip(string(r.Data[:min(len(r.Data), maxRejectText)])),
+		Member: Clip(r.Member, maxRejectText),
+		Reason: Clip(reason, maxRejectText),
+		Sample: Clip(string(r.Data[:min(len(r.Data), maxRejectText+utf8.UTFMax)]), maxRejectText),
 	}
 }
 
@@ -33,8 +33,4 @@ func AppendReject(rejects []Reject, r Reject) []Reject {
 		return rejects
 	}
 	return append(rejects, r)
-}
-
-func clip(s string) string {
-	return strings.ToValidUTF8(s[:min(len(s), maxRejectText)], "\uFFFD")
 }

@@ -44,7 +44,7 @@ func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) (decod
 	defer records.Close()
 	p.out.Begin(p.plan.meta(file))
 	err = p.print(records, file.Path, limit)
-	warnOfFlaws(p.log, file.Path, p.out.Flawed())
+	warnOfFlaws(p.log, file.Path, p.out.Marked())
 	return records.Resolved(), errors.Join(err, p.out.Flush())
 }
 

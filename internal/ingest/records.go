@@ -72,7 +72,7 @@ func (p *plan) meta(file drop.File) event.Meta {
 
 func warnOfFlaws(log *slog.Logger, path string, events int64) {
 	if events > 0 {
-		log.Warn("invalid bytes were replaced with U+FFFD; set `encoding` to the one that the file was written in",
+		log.Warn("events were marked; their @collect.error says why",
 			"path", path, "events", events)
 	}
 }

@@ -39,6 +39,7 @@ func (a *answers) add(parts []*part) (canWait bool) {
 			sum.Settled = sum.Settled.Add(span)
 		}
 		sum.Delivered, sum.Rejects = sum.Delivered+ack.Delivered, append(sum.Rejects, ack.Rejects...)
+		sum.Marked += ack.Marked
 		sum.parts, sum.incomplete = sum.parts+1, sum.incomplete || !complete
 		canWait = p.body != nil && complete && !p.stream.delivery.Ordered
 	}

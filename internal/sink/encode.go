@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/snapship/snapship/internal/event"
 )
@@ -37,10 +37,13 @@ type encoder struct {
 	// fallbackTime is for sinks that need a time on every event.
 	fallbackTime []byte
 	names        names
+	// invalidNames is set if the shared metadata has bytes that are not UTF-8.
+	invalidNames bool
 }
 
 func newEncoder(opts Options, meta event.Meta) *encoder {
 	e := &encoder{lineNumbers: meta.LineNumbers, shared: make([]byte, 0, 256)}
+	e.invalidNames = !utf8.ValidString(meta.Path) || !utf8.ValidString(meta.Host)
 	switch opts.Type {
 	case LogScale, Humio, HEC, Splunk:
 		e.hec, e.opening = true, hecOpening(opts, meta)
@@ -61,13 +64,14 @@ func newEncoder(opts Options, meta event.Meta) *encoder {
 			return another && candidate != name || isMetadata(candidate) || candidate == keyTimestamp || !e.hec && candidate == keyMessage
 		})
 		e.names.reserve(free)
+		e.invalidNames = e.invalidNames || !utf8.ValidString(name) || !utf8.ValidString(meta.Fields[name])
 		e.shared = event.AppendQuoted(append(event.AppendQuoted(append(e.shared, ','), free), ':'), meta.Fields[name])
 	}
 	return e
 }
 
-// append appends rec's event, and reports whether invalid bytes in it were replaced.
-func (e *encoder) append(dst []byte, rec *event.Record) (out []byte, flawed bool) {
+// append appends rec's event, and reports whether that is marked with @collect.error.
+func (e *encoder) append(dst []byte, rec *event.Record) (out []byte, marked bool) {
 	dst = append(dst, e.opening...)
 	var valid, ownTime bool
 	if e.hec {
@@ -78,11 +82,12 @@ func (e *encoder) append(dst []byte, rec *event.Record) (out []byte, flawed bool
 	if e.lineNumbers {
 		dst = e.appendNumber(dst, keyLine, rec.Line)
 	}
+	validNames := !e.invalidNames
 	if rec.Member != "" {
-		dst = appendText(dst, keyMember, rec.Member)
+		dst, validNames = appendText(dst, keyMember, rec.Member), validNames && utf8.ValidString(rec.Member)
 	}
-	if rec.Mark != "" || !valid {
-		dst, flawed = appendFlaw(dst, rec.Mark, valid)
+	if marked = rec.Mark != "" || !valid || !validNames; marked {
+		dst = appendText(dst, keyError, fullMark(rec.Mark, valid, validNames))
 	}
 	switch timed := !rec.Time.IsZero(); {
 	case e.hec && timed:
@@ -94,7 +99,7 @@ func (e *encoder) append(dst []byte, rec *event.Record) (out []byte, flawed bool
 	case !ownTime:
 		dst = append(dst, e.fallbackTime...)
 	}
-	return append(dst, '}', '\n'), flawed
+	return append(dst, '}', '\n'), marked
 }
 
 func (e *encoder) appendEnveloped(dst []byte, rec *event.Record) (out []byte, valid bool) {
@@ -146,16 +151,18 @@ func appendKey(dst []byte, key string) []byte {
 	return append(append(append(dst, ',', '"'), key...), '"', ':')
 }
 
-func appendFlaw(dst []byte, flaw string, valid bool) (out []byte, flawed bool) {
-	flawed = strings.Contains(flaw, event.FlawEncoding)
-	switch {
-	case valid || flawed:
-	case flaw == "":
-		flaw, flawed = event.FlawEncoding, true
-	default:
-		flaw, flawed = event.FlawEncoding+"; "+flaw, true
+const markInvalidName = `a file name or field is not UTF-8; its invalid bytes are written as \xNN`
+
+// fullMark adds to a record's mark what only its encoding has shown.
+func fullMark(mark string, validText, validNames bool) string {
+	rec := event.Record{Mark: mark}
+	if !validText {
+		rec.AddMark(event.MarkInvalidBytes)
 	}
-	return appendText(dst, keyError, flaw), flawed
+	if !validNames {
+		rec.AddMark(markInvalidName)
+	}
+	return rec.Mark
 }
 
 func appendTimestamp(dst []byte, t time.Time) []byte {

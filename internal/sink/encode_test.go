@@ -46,7 +46,13 @@ func TestWireFormats(t *testing.T) {
 	check(HTTP, testMeta, at(text("a"), 1001), `{"message":"a",`+flatMeta+`,"@timestamp":"1970-01-01T00:00:01.001Z"}`)
 	check(HTTP, full, member, `{"message":"a",`+flatMeta+`,"@collect.generation":2,"empty":"","site":"\"x\"",`+
 		`"@collect.line":9,"@collect.member":"in/b.log","@collect.error":"no time"}`)
-	check(HTTP, testMeta, text("M\xfcller"), `{"message":"M�ller",`+flatMeta+`,"@collect.error":"`+event.FlawEncoding+`"}`)
+	check(HTTP, testMeta, text("M\xfcller"), `{"message":"M\\xfcller",`+flatMeta+`,"@collect.error":"invalid bytes are written as \\xNN; set the source's encoding"}`)
+	const nameMark = `,"@collect.error":"a file name or field is not UTF-8; its invalid bytes are written as \\xNN"}`
+	latinPath, latinField, latinMember := testMeta, testMeta, text("a")
+	latinPath.Path, latinField.Fields, latinMember.Member = "/\xe4", map[string]string{"k": "\xf6"}, "\xfc"
+	check(HTTP, latinPath, object(`{}`), `{`+strings.Replace(flatMeta, "/f", `/\\xe4`, 1)+nameMark)
+	check(HTTP, latinField, object(`{}`), `{`+flatMeta+`,"k":"\\xf6"`+nameMark)
+	check(HTTP, testMeta, latinMember, `{"message":"a",`+flatMeta+`,"@collect.member":"\\xfc"`+nameMark)
 
 	check(LogScale, testMeta, text("a"), `{"event":"a","fields":{`+hecMeta+`}}`)
 	check(HEC, testMeta, at(object(`{"a":1}`), 1767225600020), `{"event":{"a":1},"fields":{`+hecMeta+`},"time":1767225600.020}`)

@@ -27,9 +27,10 @@ type part struct {
 	// states lie apart from entries, which then need no reading if all goes well.
 	states []byte
 	// members holds an archive member's name at the first of its entries.
-	members []member
-	rejects []event.Reject
-	large   bool
+	members   []member
+	rejects   []event.Reject
+	anyMarked bool
+	large     bool
 	// body is set if the part is a batch by itself. If that is compressed, data is let go,
 	// and made again in the rare case that the batch must be taken apart.
 	body *body
@@ -38,6 +39,7 @@ type part struct {
 type entry struct {
 	number, line int64
 	end          int32 // in data
+	marked       bool
 }
 
 type member struct {
@@ -62,12 +64,12 @@ func (p *part) takes(size int, l *limits) bool {
 }
 
 // add takes data, which is p's own with rec's event appended.
-func (p *part) add(data []byte, rec *event.Record, state byte) {
-	p.data = data
+func (p *part) add(data []byte, rec *event.Record, state byte, marked bool) {
+	p.data, p.anyMarked = data, p.anyMarked || marked
 	if rec.Member != "" && rec.Member != p.memberAt(len(p.entries)) {
 		p.members = append(p.members, member{len(p.entries), rec.Member})
 	}
-	p.entries, p.states = append(p.entries, entry{rec.Number, rec.Line, int32(len(data))}), append(p.states, state)
+	p.entries, p.states = append(p.entries, entry{rec.Number, rec.Line, int32(len(data)), marked}), append(p.states, state)
 }
 
 func (p *part) memberAt(i int) string {
@@ -121,6 +123,11 @@ func (p *part) ack() (ack Ack, complete bool) {
 		last = p.entries[to-1].number
 		ack.Settled = append(ack.Settled, event.Range{First: before + 1, Last: last})
 		ack.Delivered += int64(bytes.Count(p.states[from:to], []byte{delivered}))
+		for i := from; i < to && p.anyMarked; i++ {
+			if p.entries[i].marked && p.states[i] == delivered {
+				ack.Marked++
+			}
+		}
 	}
 	slices.SortFunc(p.rejects, func(a, b event.Reject) int { return cmp.Compare(a.First, b.First) })
 	for _, reject := range p.rejects {

@@ -43,7 +43,7 @@ func (pool *partPool) enlarge(ctx context.Context, p *part) (*part, error) {
 	large := pool.popLarge()
 	large.stream, large.after, large.members, large.rejects = p.stream, p.after, p.members, p.rejects
 	large.data, large.entries = append(large.data, p.data...), append(large.entries, p.entries...)
-	large.states = append(large.states, p.states...)
+	large.states, large.anyMarked = append(large.states, p.states...), p.anyMarked
 	pool.put(p)
 	return large, nil
 }

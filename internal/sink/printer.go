@@ -11,7 +11,7 @@ type Printer struct {
 	out     io.Writer
 	encoder *encoder
 	buffer  []byte
-	flawed  int64
+	marked  int64
 }
 
 // NewPrinter returns a Printer that writes to out.
@@ -19,14 +19,14 @@ func NewPrinter(out io.Writer) *Printer { return &Printer{out: out} }
 
 // Begin starts a file.
 func (p *Printer) Begin(meta event.Meta) {
-	p.encoder, p.flawed = newEncoder(Options{Type: Stdout}, meta), 0
+	p.encoder, p.marked = newEncoder(Options{Type: Stdout}, meta), 0
 }
 
 // Write prints rec, at the latest with the next Flush.
 func (p *Printer) Write(rec *event.Record) error {
-	var flawed bool
-	if p.buffer, flawed = p.encoder.append(p.buffer, rec); flawed {
-		p.flawed++
+	var marked bool
+	if p.buffer, marked = p.encoder.append(p.buffer, rec); marked {
+		p.marked++
 	}
 	if len(p.buffer) < smallPart {
 		return nil
@@ -43,5 +43,5 @@ func (p *Printer) Flush() (err error) {
 	return err
 }
 
-// Flawed counts the events of this file in which invalid bytes were replaced.
-func (p *Printer) Flawed() int64 { return p.flawed }
+// Marked counts the events of this file that have @collect.error.
+func (p *Printer) Marked() int64 { return p.marked }

@@ -52,6 +52,7 @@ func (r *receipt) commit(ack sink.Ack) error {
 		r.Settled = r.Settled.Add(span)
 	}
 	r.Delivered += ack.Delivered
+	r.Marked += ack.Marked
 	r.Rejects = append(r.Rejects, ack.Rejects...)
 	return nil
 }

@@ -30,7 +30,9 @@ type Ack struct {
 	// numbers that were not written between it and the record before.
 	Settled   event.Ranges
 	Delivered int64
-	Rejects   []event.Reject
+	// Marked counts those of the delivered events that have @collect.error.
+	Marked  int64
+	Rejects []event.Reject
 }
 
 // Stream takes the records of one file, in order. It is not safe for concurrent use.
@@ -80,15 +82,15 @@ func (s *Stream) Write(rec *event.Record) error {
 			}
 		}
 		p := s.filling
-		data, flawed := s.encoder.append(p.data, rec)
+		data, marked := s.encoder.append(p.data, rec)
 		// Only now is the size known, and in rare cases the event must go elsewhere.
 		if needed = len(data) - len(p.data); needed > limits.eventBytes || !p.takes(needed, limits) {
 			continue
 		}
-		if flawed {
+		if marked {
 			s.flawed++
 		}
-		p.add(data, rec, unsettled)
+		p.add(data, rec, unsettled, marked)
 		s.last = rec.Number
 		return nil
 	}
@@ -125,7 +127,7 @@ func (s *Stream) rejectOversize(rec *event.Record, size int) error {
 		return err
 	}
 	p := s.filling
-	p.add(p.data, rec, rejected)
+	p.add(p.data, rec, rejected, false)
 	p.rejects = append(p.rejects, rec.Rejected(s.tooLarge(size)))
 	s.last = rec.Number
 	if len(p.rejects) >= maxSpans/2 {
@@ -162,7 +164,7 @@ func (s *Stream) Flush() {
 	s.filling = nil
 }
 
-// Flawed counts the events in which invalid bytes were replaced.
+// Flawed counts the marked events that were written.
 func (s *Stream) Flawed() int64 { return s.flawed }
 
 // Close returns after the last Commit: nil if every record was settled, and else why not.

@@ -61,6 +61,12 @@ func TestSpansCoverTheRecordsThatWereNotWritten(t *testing.T) {
 	equal(t, "ack", got.Ack, sink.Ack{Settled: event.Ranges{{First: 11, Last: 20}}, Delivered: 2})
 }
 
+func TestOnlyDeliveredEventsCountAsMarked(t *testing.T) {
+	r := newRig(t, sink.Options{Type: sink.Elasticsearch}, items(`b\xff`, 400, "mapper_parsing_exception"))
+	got := r.send(t.Context(), "/f", append([]string{"a\xff", "b\xff", "c\xff"}, numbered(1000)...)...)
+	equal(t, "delivered and marked", []int64{got.Delivered, got.Marked}, []int64{1002, 2})
+}
+
 func TestAnOversizeEventIsRejectedAlone(t *testing.T) {
 	r := newRig(t, sink.Options{Type: sink.LogScale}, nil)
 	fits := strings.Repeat("y", 1<<20-200)
