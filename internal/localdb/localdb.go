@@ -1,5 +1,6 @@
 // Package localdb is a SQLite file that survives power loss, that other processes
 // can read and write while it is open, and whose writers share their commits.
+// It also migrates the file's format. It imports no other package of snapship.
 package localdb
 
 import (
@@ -13,17 +14,16 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-
-	_ "modernc.org/sqlite" // the driver
 )
 
-// Schema is the format of a database.
-type Schema struct {
-	// Version starts at 1. A file of a later version is refused.
-	Version int
-	// Tables is the script that sets up a new file.
-	Tables string
-}
+// The ways to connect to a file.
+const (
+	patient  = "_pragma=busy_timeout(30000)&"
+	durable  = "_pragma=synchronous(full)&_pragma=fullfsync(on)&_pragma=journal_size_limit(8388608)"
+	shared   = patient + "_pragma=journal_mode(wal)&" + durable
+	alone    = "_pragma=locking_mode(exclusive)&" + durable // fails at once if anyone has the file open
+	readOnly = patient + "mode=ro"
+)
 
 // DB is an open database. It is safe for concurrent use. Every query text is
 // prepared once and kept, so values belong in arguments.
@@ -31,23 +31,32 @@ type DB struct {
 	path   string
 	pool   *sql.DB
 	writer *writer // nil if the database is only inspected
+	// temporary is the directory of a copy, which Close deletes.
+	temporary string
 
 	mu    sync.Mutex // also lets all single-row reads share one connection
 	reads statements
 }
 
-// Open opens the database at path for reading and writing, and creates it, for
-// its owner's eyes only, if it is not there.
+// Open opens the database at path for reading and writing. It creates a missing file,
+// for its owner's eyes only, and migrates one of an older version.
 func Open(path string, schema Schema) (*DB, error) {
 	if err := create(path); err != nil {
 		return nil, err
 	}
-	db, err := connect(path, "_pragma=journal_mode(wal)&_pragma=synchronous(full)&_pragma=fullfsync(on)&_pragma=journal_size_limit(8388608)")
+	if err := schema.upgrade(path); err != nil {
+		return nil, err
+	}
+	return open(path, schema, shared)
+}
+
+func open(path string, schema Schema, options string) (*DB, error) {
+	db, err := connect(path, options)
 	if err != nil {
 		return nil, err
 	}
 	if db.writer, err = newWriter(db.pool); err == nil {
-		err = db.writer.do(context.Background(), schema.install)
+		err = db.writer.do(context.Background(), schema.migrate)
 	}
 	if err != nil {
 		return nil, errors.Join(db.explain(err), db.Close())
@@ -56,22 +65,29 @@ func Open(path string, schema Schema) (*DB, error) {
 }
 
 // Inspect opens the database at path for reading. It gives fs.ErrNotExist if there is none.
+// A file of an older version is left as it is, and read through a migrated copy.
 func Inspect(path string, schema Schema) (*DB, error) {
 	if _, err := os.Stat(path); err != nil {
 		return nil, err
 	}
-	db, err := connect(path, "mode=ro")
+	db, err := connect(path, readOnly)
 	if err != nil {
 		return nil, err
 	}
-	installed, err := schema.check(db.pool.QueryRow("PRAGMA user_version"))
-	if err == nil && !installed {
-		err = fs.ErrNotExist
+	version, err := db.version()
+	switch {
+	case err != nil:
+	case version == len(schema):
+		return db, nil
+	case version == 0:
+		err = db.explain(fs.ErrNotExist)
+	case version > len(schema):
+		err = db.explain(schema.refuseLater(version))
+	default:
+		defer db.Close()
+		return schema.inspectMigratedCopy(db)
 	}
-	if err != nil {
-		return nil, errors.Join(db.explain(err), db.Close())
-	}
-	return db, nil
+	return nil, errors.Join(err, db.Close())
 }
 
 // create never opens an existing file: closing it would drop the locks that
@@ -90,30 +106,11 @@ func create(path string) error {
 }
 
 func connect(path, options string) (*DB, error) {
-	pool, err := sql.Open("sqlite", "file:"+url.PathEscape(path)+"?_pragma=busy_timeout(30000)&"+options)
+	pool, err := sql.Open("sqlite", "file:"+url.PathEscape(path)+"?"+options)
 	if err != nil {
 		return nil, err
 	}
 	return &DB{path: path, pool: pool, reads: newStatements(pool.PrepareContext)}, nil
-}
-
-func (s Schema) install(tx *Tx) error {
-	if installed, err := s.check(tx.conn.QueryRowContext(context.Background(), "PRAGMA user_version")); installed || err != nil {
-		return err
-	}
-	_, err := tx.conn.ExecContext(context.Background(), fmt.Sprintf("PRAGMA user_version = %d; %s", s.Version, s.Tables))
-	return err
-}
-
-func (s Schema) check(userVersion *sql.Row) (installed bool, err error) {
-	var version int
-	if err := userVersion.Scan(&version); err != nil {
-		return false, err
-	}
-	if version > s.Version {
-		return false, fmt.Errorf("its format is version %d, and this snapship reads up to %d; upgrade snapship", version, s.Version)
-	}
-	return version > 0, nil
 }
 
 // Get scans the first row of a query into dest. It gives sql.ErrNoRows if there is none.
@@ -133,25 +130,27 @@ func (db *DB) Rows(ctx context.Context, query string, args ...any) iter.Seq2[*sq
 		db.mu.Lock()
 		statement, err := db.reads.prepared(query)
 		db.mu.Unlock()
+		if err == nil {
+			err = yieldRows(ctx, statement, args, yield)
+		}
 		if err != nil {
-			yield(nil, db.explain(err))
-			return
-		}
-		rows, err := statement.QueryContext(ctx, args...)
-		if err != nil {
-			yield(nil, db.explain(err))
-			return
-		}
-		defer rows.Close()
-		for rows.Next() {
-			if !yield(rows, nil) {
-				return
-			}
-		}
-		if err := rows.Err(); err != nil {
 			yield(nil, db.explain(err))
 		}
 	}
+}
+
+func yieldRows(ctx context.Context, statement *sql.Stmt, args []any, yield func(*sql.Rows, error) bool) error {
+	rows, err := statement.QueryContext(ctx, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if !yield(rows, nil) {
+			return nil
+		}
+	}
+	return rows.Err()
 }
 
 // Write runs change atomically, and returns once it is on disk. Changes that wait
@@ -186,7 +185,7 @@ func (db *DB) Close() error {
 	if db.writer != nil {
 		err = db.writer.close()
 	}
-	return db.explain(errors.Join(err, db.pool.Close()))
+	return db.explain(errors.Join(err, db.pool.Close(), os.RemoveAll(db.temporary)))
 }
 
 func (db *DB) explain(err error) error {

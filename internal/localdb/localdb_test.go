@@ -13,7 +13,11 @@ import (
 )
 
 func schema(version int) localdb.Schema {
-	return localdb.Schema{Version: version, Tables: "CREATE TABLE numbers (n INT)"}
+	return localdb.Schema{
+		localdb.Script("CREATE TABLE numbers (n INT)"),
+		localdb.Script("ALTER TABLE numbers ADD COLUMN square INT"),
+		fillSquares,
+	}[:version]
 }
 
 func open(t *testing.T, version int) (*localdb.DB, string) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"iter"
 	"runtime"
 	"slices"
 	"sync"
@@ -36,6 +37,20 @@ func (tx *Tx) Exec(query string, args ...any) (changed int64, err error) {
 // Get is like DB.Get, and sees the transaction's own writes.
 func (tx *Tx) Get(query string, args []any, dest ...any) error {
 	return tx.statements.get(query, args, dest)
+}
+
+// Rows is like DB.Rows. The loop may write, also to the row that it is at, but must
+// not change a column by which the query finds or orders its rows.
+func (tx *Tx) Rows(query string, args ...any) iter.Seq2[*sql.Rows, error] {
+	return func(yield func(*sql.Rows, error) bool) {
+		statement, err := tx.statements.prepared(query)
+		if err == nil {
+			err = yieldRows(context.Background(), statement, args, yield)
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
 }
 
 // writer owns the one connection that writes. While it waits for the disk, the

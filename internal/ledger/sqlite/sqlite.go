@@ -45,7 +45,7 @@ func Open(path string) (*Store, error) { return open(localdb.Open, path) }
 func Inspect(path string) (*Store, error) { return open(localdb.Inspect, path) }
 
 func open(how func(string, localdb.Schema) (*localdb.DB, error), path string) (*Store, error) {
-	db, err := how(path, localdb.Schema{Version: 1, Tables: tables})
+	db, err := how(path, localdb.Schema{localdb.Script(tables)})
 	if err != nil {
 		return nil, fmt.Errorf("opening the ledger: %w", err)
 	}

@@ -14,7 +14,7 @@ import (
 
 // Times are in nanoseconds, and 0 is none. at_path is empty while it equals path.
 func schema() localdb.Schema {
-	return localdb.Schema{Version: 1, Tables: `
+	return localdb.Schema{localdb.Script(`
 		CREATE TABLE files (
 			source TEXT, path TEXT, version TEXT,
 			host TEXT, modified INT, size INT, revision TEXT, stream TEXT, start INT, hash TEXT, tail TEXT,
@@ -24,7 +24,7 @@ func schema() localdb.Schema {
 			PRIMARY KEY (source, path, version)
 		) WITHOUT ROWID;
 		CREATE INDEX strays ON files (source, at_modified / 1000000000, hash) WHERE missing > 0 AND NOT removed;
-		CREATE TABLE watches (name TEXT PRIMARY KEY) WITHOUT ROWID;`}
+		CREATE TABLE watches (name TEXT PRIMARY KEY) WITHOUT ROWID;`)}
 }
 
 const (
