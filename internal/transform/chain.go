@@ -3,6 +3,7 @@ package transform
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -19,25 +20,34 @@ type Chain struct {
 }
 
 type filter struct {
+	Filter
 	matches condition
-	exclude bool
+	// fields are those that the expression names, and needed the places of those that must exist.
+	fields []*field
+	needed []int
+
+	// What one file has shown.
+	lookups []lookup
+	dropped bool
 }
 
 // record is a view of an event.Record. Nothing cut from its text may outlive Apply.
 type record struct {
 	text   string
 	object bool
+	// lookups are those of the filter that is running.
+	lookups []lookup
 }
 
 // New checks and compiles opts. An error starts with the key that is wrong.
 func New(opts Options) (*Chain, error) {
 	c := &Chain{since: opts.Since, until: opts.Until}
 	for _, f := range opts.Filters {
-		matches, err := f.compile()
+		compiled, err := f.compile()
 		if err != nil {
 			return nil, err
 		}
-		c.filters = append(c.filters, filter{matches, f.Exclude})
+		c.filters = append(c.filters, compiled)
 	}
 	var err error
 	if c.zone, err = loadZone(opts.Timezone); err != nil {
@@ -68,50 +78,60 @@ func (f Filter) Validate() error {
 
 // NeedsFields reports whether f names a field that no text record has.
 func (f Filter) NeedsFields() bool {
-	node, err := parse(f.Expression)
-	if err != nil {
-		return false
-	}
-	var c compiler
-	c.condition(node)
-	return c.needsFields
+	compiled, _ := f.compile()
+	return slices.ContainsFunc(compiled.fields, func(f *field) bool { return f.path != textField })
 }
 
-func (f Filter) compile() (condition, error) {
+func (f Filter) compile() (filter, error) {
 	switch {
 	case (f.Pattern == "") == (f.Expression == ""):
-		return nil, errors.New("a filter needs either a pattern or an expression")
+		return filter{}, errors.New("a filter needs either a pattern or an expression")
 	case f.Expression != "":
-		return compileExpression(f.Expression)
+		var c compiler
+		matches, err := c.compile(f.Expression)
+		compiled := filter{Filter: f, matches: matches, fields: c.fields, lookups: make([]lookup, len(c.fields))}
+		for i, named := range c.fields {
+			if c.needs(named) {
+				compiled.needed = append(compiled.needed, i)
+			}
+		}
+		return compiled, err
 	}
 	matches, err := compilePattern(f.Pattern)
 	if err != nil {
-		return nil, fmt.Errorf("pattern: %w", err)
+		return filter{}, fmt.Errorf("pattern: %w", err)
 	}
-	return func(r record) (bool, error) { return matches(r.text), nil }, nil
+	return filter{Filter: f, matches: func(r record) (bool, error) { return matches(r.text), nil }}, nil
 }
 
-// For returns the chain for one file. Its mtime gives the year to times that state none.
+// For returns the chain for one file, which only one goroutine may use. The file's mtime
+// gives the year to times that state none.
 func (c *Chain) For(modified time.Time) *Chain {
 	dated := *c
-	dated.modified = modified
+	dated.modified, dated.filters = modified, slices.Clone(c.filters)
+	for i := range dated.filters {
+		f := &dated.filters[i]
+		f.lookups, f.dropped = make([]lookup, len(f.fields)), false
+	}
 	return &dated
 }
 
 // Apply reports whether rec passes the filters. It may set rec.Time and rec.Mark. A
 // record that cannot be judged gets rec.Reject and is kept, so that the caller stores
 // the reject. Reasons never quote the record, so that rejects of one cause form one run.
-// Apply is safe for concurrent use.
 func (c *Chain) Apply(rec *event.Record) (keep bool) {
 	// A copy of every record would cost more than most filters.
-	r := record{unsafe.String(unsafe.SliceData(rec.Data), len(rec.Data)), rec.Object}
-	for _, f := range c.filters {
+	r := record{text: unsafe.String(unsafe.SliceData(rec.Data), len(rec.Data)), object: rec.Object}
+	for i := range c.filters {
+		f := &c.filters[i]
+		r.lookups = f.lookups
 		matched, err := f.matches(r)
 		if err != nil {
 			rec.Reject = err.Error()
 			return true
 		}
-		if matched == f.exclude {
+		if matched == f.Exclude {
+			f.dropped = true
 			return false
 		}
 	}

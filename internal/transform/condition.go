@@ -95,9 +95,12 @@ func (c *compiler) subject(node *ast.BinaryNode) operand {
 }
 
 func (c *compiler) equality(node *ast.BinaryNode) relation {
-	left, right := c.subject(node), c.operand(node.Right)
 	_, nilLeft := node.Left.(*ast.NilNode)
 	_, nilRight := node.Right.(*ast.NilNode)
+	if nilLeft || nilRight {
+		defer c.optionalSince(len(c.fields))
+	}
+	left, right := c.subject(node), c.operand(node.Right)
 	return func(r record) (bool, bool, error) {
 		a, b, err := both(r, left, right)
 		if nilLeft || nilRight {
@@ -172,12 +175,20 @@ func inList(subject operand, choices []operand) relation {
 }
 
 func inRange(subject, first, last operand) relation {
-	atLeast, atMost := ordering(">=", subject, first), ordering("<=", subject, last)
 	return func(r record) (bool, bool, error) {
-		if holds, known, err := atLeast(r); err != nil || !holds {
+		v, least, err := both(r, subject, first)
+		if err != nil {
+			return false, false, err
+		}
+		if sign, known, err := order(v, least); err != nil || !known || sign < 0 {
 			return false, known, err
 		}
-		return atMost(r)
+		most, err := last(r)
+		if err != nil {
+			return false, false, err
+		}
+		sign, known, err := order(v, most)
+		return sign <= 0, known, err
 	}
 }
 

@@ -21,12 +21,16 @@ type (
 	operand   func(record) (value, error)
 )
 
-func compileExpression(source string) (condition, error) {
+// maxParts bounds the work of one expression. expr shares the middle of `a < b < c`
+// between two nodes, so nesting can double the work at each level.
+const maxParts = 50_000
+
+// compile turns the whole of source into a condition.
+func (c *compiler) compile(source string) (condition, error) {
 	node, err := parse(source)
 	if err != nil {
 		return nil, fmt.Errorf("expression: %w", err)
 	}
-	var c compiler
 	holds := c.condition(node)
 	if c.err != nil {
 		return nil, fmt.Errorf("expression: %w", c.err)
@@ -62,9 +66,21 @@ func spellLargeIntegers(source string) string {
 
 // compiler keeps its first error. What it returns after one must not be called.
 type compiler struct {
-	err         error
-	needsFields bool
+	err   error
+	parts int
+	// fields are all that the expression names, and optional those whose absence it asks about.
+	fields, optional []*field
 }
+
+// needs reports whether the expression takes it for granted that f exists.
+func (c *compiler) needs(f *field) bool {
+	return !slices.ContainsFunc(c.optional, func(o *field) bool {
+		return len(o.steps) <= len(f.steps) && slices.Equal(o.steps, f.steps[:len(o.steps)])
+	})
+}
+
+// optionalSince marks the fields that were named after the first n.
+func (c *compiler) optionalSince(n int) { c.optional = append(c.optional, c.fields[n:]...) }
 
 func (c *compiler) fail(err error) {
 	if c.err == nil {
@@ -97,6 +113,10 @@ func (c *compiler) condition(node ast.Node) condition {
 
 // operand compiles a node for its value.
 func (c *compiler) operand(node ast.Node) operand {
+	if c.parts++; c.parts > maxParts {
+		c.fail(errors.New("it is too large: split it into several filters"))
+		return nil
+	}
 	if holds := c.test(node); holds != nil {
 		return func(r record) (value, error) {
 			ok, err := holds(r)
@@ -117,8 +137,9 @@ func (c *compiler) operand(node ast.Node) operand {
 	case *ast.IdentifierNode, *ast.MemberNode, *ast.ChainNode:
 		f, err := fieldAt(node)
 		c.fail(err)
-		c.needsFields = c.needsFields || f.path != textField
-		return func(r record) (value, error) { return f.in(r), nil }
+		place := len(c.fields)
+		c.fields = append(c.fields, f)
+		return func(r record) (value, error) { return r.lookups[place].read(f, r), nil }
 	case *ast.UnaryNode:
 		return arithmetic(node.Operator[0], constant(number(0)), c.operand(node.Node))
 	case *ast.BinaryNode:
@@ -126,6 +147,7 @@ func (c *compiler) operand(node ast.Node) operand {
 		case "+", "-", "*", "/", "%":
 			return arithmetic(node.Operator[0], c.number(node.Left), c.number(node.Right))
 		case "??":
+			defer c.optionalSince(len(c.fields))
 			return coalesce(c.operand(node.Left), c.operand(node.Right))
 		}
 	case *ast.ConditionalNode:

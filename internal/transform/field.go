@@ -17,13 +17,15 @@ const textField = "message"
 type field struct {
 	// path is in gjson's syntax. If it finds nothing, otherwise is tried.
 	path, otherwise string
+	// steps are the names on the way to the field.
+	steps []string
 }
 
 // fieldNamed takes a path if name starts like one. Else a.b is the member of that very name or,
 // in a record with none, b inside a.
 func fieldNamed(name string) (*field, error) {
 	if !strings.HasPrefix(name, "$.") && !strings.HasPrefix(name, "$[") {
-		f := &field{path: gjson.Escape(name)}
+		f := &field{path: gjson.Escape(name), steps: []string{name}}
 		if strings.Contains(name, ".") {
 			f.otherwise = strings.ReplaceAll(f.path, `\.`, ".")
 		}
@@ -41,8 +43,18 @@ func fieldAt(node ast.Node) (*field, error) {
 	if err == nil && steps == nil {
 		err = errors.New("$ needs a field: a text record is $.message")
 	}
-	return &field{path: strings.Join(steps, ".")}, err
+	return &field{path: gjsonPath(steps), steps: steps}, err
 }
+
+func gjsonPath(steps []string) string {
+	escaped := make([]string, len(steps))
+	for i, step := range steps {
+		escaped[i] = gjson.Escape(step)
+	}
+	return strings.Join(escaped, ".")
+}
+
+func (f *field) String() string { return strings.Join(f.steps, ".") }
 
 func stepsTo(node ast.Node) ([]string, error) {
 	switch node := node.(type) {
@@ -57,7 +69,7 @@ func stepsTo(node ast.Node) ([]string, error) {
 		steps, err := stepsTo(node.Node)
 		switch step := node.Property.(type) {
 		case *ast.StringNode:
-			return append(steps, gjson.Escape(step.Value)), err
+			return append(steps, step.Value), err
 		case *ast.IntegerNode:
 			return append(steps, strconv.Itoa(step.Value)), err
 		}
@@ -66,16 +78,16 @@ func stepsTo(node ast.Node) ([]string, error) {
 }
 
 // in reads no further into r than to the field.
-func (f *field) in(r record) value {
+func (f *field) in(r record) (v value, exists bool) {
 	switch {
 	case r.object:
 		found := gjson.Get(r.text, f.path)
 		if f.otherwise != "" && !found.Exists() {
 			found = gjson.Get(r.text, f.otherwise)
 		}
-		return fromJSON(found)
+		return fromJSON(found), found.Exists()
 	case f.path == textField:
-		return text(r.text)
+		return text(r.text), true
 	}
-	return value{}
+	return value{}, false
 }

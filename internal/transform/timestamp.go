@@ -55,7 +55,8 @@ func newStamp(opts Timestamp, zone *time.Location) (s *stamp, err error) {
 func (s *stamp) read(r record, modified time.Time) (time.Time, error) {
 	text := r.text
 	if s.field != nil {
-		text = s.field.in(r).text
+		v, _ := s.field.in(r)
+		text = v.text
 	}
 	if s.pattern != nil {
 		text = firstGroup(s.pattern, text)

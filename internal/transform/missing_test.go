@@ -1,0 +1,92 @@
+package transform_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/snapship/snapship/internal/transform"
+)
+
+// says reports whether err holds want, or is nil if want is empty.
+func says(err error, want string) bool {
+	if err == nil || want == "" {
+		return err == nil && want == ""
+	}
+	return strings.Contains(err.Error(), want)
+}
+
+func TestHeaderMustHaveTheNeededColumns(t *testing.T) {
+	f := func(opts transform.Options, want string) {
+		t.Helper()
+		if err := newChain(t, opts).CheckColumns([]string{"id", "status", "http.method", "user"}); !says(err, want) {
+			t.Errorf("%+v: got %v, want %q", opts, err, want)
+		}
+	}
+	f(where(`$.status >= 500 && $["http.method"] == "GET" && $.user.name == "x"`), "")
+	f(where(`$.Status >= 500`), `the filter $.Status >= 500 needs the column "Status", which the file lacks; did you mean "status"?`)
+	f(where(`$.id == 1 || lower($.staus) in ["a"]`), `did you mean "status"?`)
+	f(where(`$.http.method == "GET"`), `$["http.method"]`)
+	f(where(`$.message contains "x"`), `it has ["id" "status" "http.method" "user"]`)
+	f(transform.Options{Filters: []transform.Filter{{Expression: `$.Id == 1`, Exclude: true}}}, `did you mean "id"?`)
+
+	f(where(`$.a == nil`), "")
+	f(where(`nil != $.a && $.a > 1 && $.a.b == 2`), "")
+	f(where(`($.a ?? $.b ?? 0) > 1`), "")
+	f(where(`$.a != nil && $.b > 1`), `"b"`)
+	f(where(`($.a ?? 0) > $.b`), `"b"`)
+
+	stamp := func(field string) transform.Options {
+		return transform.Options{Timestamp: transform.Timestamp{Field: field}}
+	}
+	f(stamp("http.method"), "")
+	f(stamp("user.created"), "")
+	f(stamp("ID"), `timestamp needs the column "ID", which the file lacks; did you mean "id"?`)
+
+	if err := newChain(t, where(`$.a > 1`)).CheckColumns(nil); err != nil {
+		t.Errorf("with no header: %v", err)
+	}
+}
+
+func TestDroppingEverythingForAFieldThatNoRecordHas(t *testing.T) {
+	f := func(expression, want string, records ...string) {
+		t.Helper()
+		chain := newChain(t, where(expression))
+		for range 2 { // one file says nothing of the next
+			file := chain.For(time.Time{})
+			for _, data := range records {
+				file.Apply(newRecord(data))
+			}
+			if err := file.CheckFound(); !says(err, want) {
+				t.Errorf("%s: got %v, want %q", expression, err, want)
+			}
+			chain = file
+		}
+	}
+	f(`$.Status >= 500`, `none has the field "Status" that the filter $.Status >= 500 needs; did you mean "status"?`, `{"status":500}`)
+	f(`$.http.staus >= 500`, `did you mean "status"?`, `{"http":{"status":500}}`)
+	f(`$.htp.status >= 500`, `did you mean "http"?`, `{"http":{"status":500}}`)
+	f(`$.http.status >= 500`, `did you mean $["http.status"]?`, `{"http.status":500}`)
+	f(`$.code >= 500`, "test it with `!= nil`", `{"status":500}`)
+	f(`$.status >= 500`, "the records are text", `500 failed`)
+
+	f(`$.status >= 500`, "", `{}`, `{"status":200}`, `{}`)
+	f(`$.status >= 500`, "", `{"status":null}`)
+	f(`$.status >= 500`, "")
+	f(`$.level == "ERROR" && $.error.code == 5`, "", `{"level":"INFO"}`)
+	f(`$.error != nil && $.error.code == 5`, "", `{}`, `{"error":{}}`)
+	f(`($.retries ?? 0) > 3`, "", `{}`)
+}
+
+func TestFoundFieldsSurviveAResume(t *testing.T) {
+	chain := newChain(t, where(`$.status >= 500`))
+	first, second := chain.For(time.Time{}), chain.For(time.Time{})
+	first.Apply(newRecord(`{"status":200}`))
+	second.Apply(newRecord(`{}`))
+	if second.CheckFound() == nil {
+		t.Fatal("two files share what they found")
+	}
+	if second.AddFound(first.Found()); second.CheckFound() != nil {
+		t.Error(second.CheckFound())
+	}
+}
