@@ -72,7 +72,12 @@ type File struct {
 	Fields map[string]string
 	// Start is the position of a segment's first record; zero for a whole file.
 	Start event.Position
-	Open  Opener
+	// SHA256 is that of a whole file as it lies on disk, in hex. It is empty if it is not known.
+	SHA256 string
+	// Gap, if set, says why the bytes of this segment cannot be sent. Open is not called.
+	// The segment is empty if their number is not known.
+	Gap  string
+	Open Opener
 }
 
 // Opener reads a version from an offset in the file's own bytes (for a segment,

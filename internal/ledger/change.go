@@ -29,7 +29,20 @@ func ClearDue(ctx context.Context, store Store, item Item) (Item, error) {
 	return change(ctx, store, item)
 }
 
-// ErrRunning refuses to replay a file that is being sent.
+// Dismiss gives up on a waiting or failed file, or accepts the rejects of a done one.
+func Dismiss(ctx context.Context, store Store, item Item, reason string) (Item, error) {
+	if item.State == Running {
+		return item, ErrRunning
+	}
+	now := time.Now()
+	if item.State != Done {
+		item.State, item.Replay, item.Due, item.Finished = Dismissed, "", time.Time{}, now
+	}
+	item.Dismissal = Dismissal{reason, now}
+	return change(ctx, store, item)
+}
+
+// ErrRunning refuses to replay or dismiss a file that is being sent.
 var ErrRunning = errors.New("the file is being sent")
 
 // RequestReplay makes item due now, for the next claim to carry out the replay.
@@ -37,6 +50,10 @@ func RequestReplay(ctx context.Context, store Store, item Item, what Replay) (It
 	if item.State == Running {
 		return item, ErrRunning
 	}
+	if item.State == Done && item.FirstDelivered.IsZero() { // format 1 has only Finished
+		item.FirstDelivered = item.Finished
+	}
+	item.Dismissal = Dismissal{}
 	item.State, item.Error, item.Gone, item.Replay = Waiting, "replay was requested", false, what
 	item.Due, item.Finished, item.Tries, item.Crashes = time.Now(), time.Time{}, 0, 0
 	return change(ctx, store, item)

@@ -45,7 +45,7 @@ func Claim(ctx context.Context, store Store, item *Item, terms Terms) (*Lease, e
 		if !errors.Is(err, ErrConflict) {
 			return nil, err
 		}
-		if *item, err = store.Get(ctx, item.File.ID()); err != nil {
+		if *item, err = store.Get(ctx, item.ID()); err != nil {
 			return nil, err
 		}
 		if item.Ended() || item.State == Running && item.Lease.After(time.Now()) {

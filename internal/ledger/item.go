@@ -19,10 +19,12 @@ const (
 	Done    State = "done"
 	Failed  State = "failed"
 	Skipped State = "skipped"
+	// Dismissed is a waiting or failed file that an operator has given up on.
+	Dismissed State = "dismissed"
 )
 
 // States lists every state, from the least to the most in need of attention.
-func States() []State { return []State{Skipped, Done, Shipped, Running, Waiting, Failed} }
+func States() []State { return []State{Skipped, Done, Shipped, Dismissed, Running, Waiting, Failed} }
 
 // Replay is an operator's request to send something again.
 type Replay string
@@ -42,15 +44,25 @@ type Item struct {
 	// Start is where the first record of a followed file's segment lies.
 	Start event.Position `json:"start,omitzero"`
 	Stamp Stamp          `json:"stamp"`
+	// SHA256 is that of the whole file as it lay on disk, in hex. It is empty if it is not known.
+	SHA256 string `json:"sha256,omitzero"`
 
 	Sink  string `json:"sink,omitzero"`
 	State State  `json:"state"`
 	// Error says why the file is waiting, failed or skipped.
 	Error string `json:"error,omitzero"`
 	// Gone is set if the file failed by not being there.
-	Gone     bool      `json:"gone,omitzero"`
+	Gone bool `json:"gone,omitzero"`
+	// Gap is set for a segment whose bytes were seen on the edge host and could not be sent.
+	Gap      bool      `json:"gap,omitzero"`
 	Started  time.Time `json:"started,omitzero"`
 	Finished time.Time `json:"finished,omitzero"`
+	// FirstDelivered is when the file first became done. A replay keeps it.
+	FirstDelivered time.Time `json:"firstDelivered,omitzero"`
+	// Notes tell people what was decided in reading the file.
+	Notes []string `json:"notes,omitzero"`
+	// Dismissal is set on a dismissed file, and on a done one whose rejects were accepted.
+	Dismissal Dismissal `json:"dismissal,omitzero"`
 
 	// Due is when the item next needs work; zero when it needs none.
 	Due time.Time `json:"due,omitzero"`
@@ -68,6 +80,18 @@ type Item struct {
 	Replay     Replay     `json:"replay,omitzero"`
 	Checkpoint Checkpoint `json:"checkpoint,omitzero"`
 }
+
+// Dismissal is an operator's decision to give up on a file, or on its rejects.
+type Dismissal struct {
+	Reason string    `json:"reason"`
+	At     time.Time `json:"at"`
+}
+
+// ID is the item's key in a Store.
+func (i Item) ID() drop.ID { return i.File.ID() }
+
+// OpenRejects reports whether the file has rejects that nobody has accepted.
+func (i Item) OpenRejects() bool { return i.Checkpoint.Counts.Rejected > 0 && i.Dismissal.At.IsZero() }
 
 // Ended reports whether only a replay would send anything more.
 func (i Item) Ended() bool { return i.State != Waiting && i.State != Running }
@@ -98,12 +122,19 @@ type Checkpoint struct {
 	RedoUntil int64 `json:"redoUntil,omitzero"`
 }
 
-// Counts are records by outcome. For a finished file the last three add up to Read.
+// Counts are records by outcome. For a finished file, Delivered, Filtered and Rejected add up to Read.
 type Counts struct {
 	Read      int64 `json:"read"`
 	Delivered int64 `json:"delivered"`
 	Filtered  int64 `json:"filtered"`
 	Rejected  int64 `json:"rejected"`
+	// Marked counts those of the delivered events that carry @collect.error.
+	Marked int64 `json:"marked"`
+}
+
+// Plus returns the sum of c and d.
+func (c Counts) Plus(d Counts) Counts {
+	return Counts{c.Read + d.Read, c.Delivered + d.Delivered, c.Filtered + d.Filtered, c.Rejected + d.Rejected, c.Marked + d.Marked}
 }
 
 // Pages are the pages of rejects numbered from First up to, but without, Next.

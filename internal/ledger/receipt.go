@@ -98,8 +98,3 @@ func join(segments []Item) Receipt {
 	}
 	return joined
 }
-
-// Plus returns the sum of c and d.
-func (c Counts) Plus(d Counts) Counts {
-	return Counts{c.Read + d.Read, c.Delivered + d.Delivered, c.Filtered + d.Filtered, c.Rejected + d.Rejected}
-}

@@ -15,7 +15,7 @@ func TestAReceiptIsOneJSONLineWithFixedNames(t *testing.T) {
 		Checkpoint: Checkpoint{Counts: Counts{Read: 6, Delivered: 3, Filtered: 2, Rejected: 1}},
 	}
 	const want = `{"source":"s","host":"h","path":"/f","modified":"1970-01-01T00:01:00Z","size":9,"sink":"out","state":"waiting",` +
-		`"read":6,"delivered":3,"filtered":2,"rejected":1,"started":"1970-01-01T00:01:01Z","finished":null,"error":"why"}`
+		`"read":6,"delivered":3,"filtered":2,"rejected":1,"marked":0,"started":"1970-01-01T00:01:01Z","finished":null,"error":"why"}`
 	if got, _ := json.Marshal(Receipts([]Item{item})[0]); string(got) != want {
 		t.Errorf("\n got %s\nwant %s", got, want)
 	}

@@ -11,7 +11,7 @@ import (
 // unfinished, those include the old ones that it has not come to.
 func RejectsOf(ctx context.Context, store Store, item Item) iter.Seq2[event.Reject, error] {
 	return func(yield func(event.Reject, error) bool) {
-		at, id := item.Checkpoint, item.File.ID()
+		at, id := item.Checkpoint, item.ID()
 		for reject, err := range store.Rejects(ctx, id, at.Rejects) {
 			if !yield(reject, err) {
 				return

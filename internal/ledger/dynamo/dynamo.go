@@ -57,7 +57,7 @@ func (s *Store) PutRejects(ctx context.Context, item ledger.Item, page int, reje
 	if err != nil {
 		return err
 	}
-	r := pageKey(item.File.ID(), page)
+	r := pageKey(item.ID(), page)
 	r["serial"] = number(item.Stamp.Serial)
 	if err := r.setBody(data); err != nil {
 		return err

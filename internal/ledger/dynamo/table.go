@@ -99,7 +99,7 @@ func itemRow(item ledger.Item) (row, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := itemKey(item.File.ID())
+	r := itemKey(item.ID())
 	n := crc32.ChecksumIEEE([]byte(r.name()))
 	r["holder"], r["serial"] = text(item.Stamp.Token), number(item.Stamp.Serial)
 	r["sourceShard"], r["modified"] = text(shard(item.File.Source, n)), number(item.File.Modified.Unix())

@@ -87,7 +87,7 @@ func (s *Store) Swap(ctx context.Context, was ledger.Stamp, item ledger.Item) er
 	if !item.Due.IsZero() {
 		due = item.Due.UnixMilli()
 	}
-	id := item.File.ID()
+	id := item.ID()
 	args := append(make([]any, 0, 13), id.PathHash, id.Source, id.Host, id.Version, item.Stamp.Token, item.Stamp.Serial,
 		item.File.Modified.Unix(), string(item.State), due, item.Checkpoint.Counts.Rejected, string(data))
 	if was == (ledger.Stamp{}) {
@@ -103,7 +103,7 @@ func (s *Store) PutRejects(ctx context.Context, item ledger.Item, page int, reje
 		return err
 	}
 	return s.write(ctx, `INSERT INTO rejects VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET serial = ?3, rejects = ?4 WHERE serial <= ?3`,
-		item.File.ID().Digest(), page, item.Stamp.Serial, string(data))
+		item.ID().Digest(), page, item.Stamp.Serial, string(data))
 }
 
 func (s *Store) write(ctx context.Context, query string, args ...any) error {
