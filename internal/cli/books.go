@@ -20,7 +20,7 @@ import (
 // have written on this machine. A part that was never written is nil.
 type books struct {
 	ledger    ledger.Store
-	run, ship *state.Store
+	run, ship *state.DB
 	cloud     cloud
 	opened    []io.Closer
 }
@@ -45,10 +45,10 @@ func (a *app) openBooks(ctx context.Context, cfg *config.Config, inCloud, write 
 		}
 		return failure == nil
 	}
-	if store, err := state.Inspect(directory, watch.Ship); keep(store, err) {
+	if store, err := state.Inspect(directory, state.Ship); keep(store, err) {
 		b.ship = store
 	}
-	if store, err := state.Inspect(directory, watch.Run); keep(store, err) {
+	if store, err := state.Inspect(directory, state.Run); keep(store, err) {
 		b.run = store
 		openLedger := sqlite.Inspect
 		if write {
@@ -82,7 +82,7 @@ func (b books) items(ctx context.Context, s *selection) (items []ledger.Item, er
 		}
 	}
 	inLedger, away := len(items), map[drop.ID]bool{}
-	for _, store := range []*state.Store{b.run, b.ship} {
+	for _, store := range []*state.DB{b.run, b.ship} {
 		if store == nil {
 			continue
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/trigger"
-	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 // replay is one call of the command.
@@ -119,13 +119,13 @@ func (a *app) replayHere(ctx context.Context, r *replay, cfg *config.Config, boo
 		return err
 	}
 	requested, incomplete := a.request(ctx, r, books.ledger, items, func(item ledger.Item) error {
-		_, err := watch.Find(ctx, opts, books.run, item.File)
+		_, err := trackers.Find(ctx, opts, books.run, item.File)
 		return err
 	})
 	if len(requested) == 0 {
 		return incomplete
 	}
-	store, err := state.Open(opts.DataDirectory, watch.Run)
+	store, err := state.Open(opts.DataDirectory, state.Run)
 	if errors.Is(err, state.ErrLocked) {
 		fmt.Fprintln(a.Err, "the running snapship sends them; `snapship status` shows the outcome")
 		return incomplete

@@ -15,6 +15,7 @@ import (
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 const (
@@ -119,7 +120,7 @@ func (l *local) find(ctx context.Context, item ledger.Item) drop.File {
 		}
 	}
 	var err error
-	if file.Open, err = watch.Find(ctx, l.opts, l.state, item.File); err != nil {
+	if file.Open, err = trackers.Find(ctx, l.opts, l.state, item.File); err != nil {
 		file.Open = func(context.Context, int64) (io.ReadCloser, error) { return nil, err }
 	}
 	return file

@@ -29,7 +29,7 @@ func (a *app) runCommand() *cobra.Command {
 		Example: `  snapship run -c /etc/snapship/snapship.yaml
   snapship run --once --timeout 2h    # a backfill; run it again to go on
   snapship run --dry-run`,
-	}, watch.Run, func(_ context.Context, cfg *config.Config, opts watch.Options, store *state.Store) (destination, error) {
+	}, state.Run, func(_ context.Context, cfg *config.Config, opts watch.Options, store *state.DB) (destination, error) {
 		l, err := a.openLocal(cfg, opts, store)
 		if err != nil {
 			return destination{}, err
@@ -43,14 +43,14 @@ type local struct {
 	worker  *ingest.Worker
 	ledger  *sqlite.Store
 	opts    watch.Options
-	state   *state.Store
+	state   *state.DB
 	log     *slog.Logger
 	outputs []string
 }
 
 func ledgerPath(dataDirectory string) string { return filepath.Join(dataDirectory, "ledger.db") }
 
-func (a *app) openLocal(cfg *config.Config, opts watch.Options, store *state.Store) (*local, error) {
+func (a *app) openLocal(cfg *config.Config, opts watch.Options, store *state.DB) (*local, error) {
 	sinks, outputs, err := a.openSinks(cfg)
 	if err != nil {
 		return nil, err

@@ -22,10 +22,10 @@ func (a *app) shipCommand() *cobra.Command {
 		Example: `  snapship ship -c /etc/snapship/snapship.yaml
   snapship ship --once --timeout 2h    # a backfill; run it again to go on
   snapship ship --dry-run`,
-	}, watch.Ship, a.connectBucket)
+	}, state.Ship, a.connectBucket)
 }
 
-func (a *app) connectBucket(ctx context.Context, cfg *config.Config, _ watch.Options, _ *state.Store) (destination, error) {
+func (a *app) connectBucket(ctx context.Context, cfg *config.Config, _ watch.Options, _ *state.DB) (destination, error) {
 	cloud, err := a.openCloud(ctx, cfg)
 	if err != nil {
 		return destination{}, err

@@ -18,6 +18,7 @@ import (
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 // watchFlags are the flags of `ship` and `run`.
@@ -36,10 +37,10 @@ type destination struct {
 }
 
 // connector makes a destination, once the data directory is locked.
-type connector func(context.Context, *config.Config, watch.Options, *state.Store) (destination, error)
+type connector func(context.Context, *config.Config, watch.Options, *state.DB) (destination, error)
 
 // watching completes command as one that watches the sources for a purpose.
-func (a *app) watching(command *cobra.Command, purpose watch.Purpose, connect connector) *cobra.Command {
+func (a *app) watching(command *cobra.Command, purpose state.Purpose, connect connector) *cobra.Command {
 	var f watchFlags
 	command.Args = cobra.NoArgs
 	command.Flags().BoolVar(&f.once, "once", false, "take the files that are there now, then end")
@@ -75,7 +76,7 @@ func (a *app) untilStopped(ctx context.Context, timeout time.Duration) (context.
 	return ctx, stop
 }
 
-func (a *app) watch(ctx context.Context, f watchFlags, purpose watch.Purpose, connect connector) (err error) {
+func (a *app) watch(ctx context.Context, f watchFlags, purpose state.Purpose, connect connector) (err error) {
 	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
@@ -99,7 +100,7 @@ func (a *app) watch(ctx context.Context, f watchFlags, purpose watch.Purpose, co
 
 	var meter *meter
 	if f.once && !f.dryRun {
-		meter = a.newMeter(purpose == watch.Run && printsEvents(cfg))
+		meter = a.newMeter(purpose == state.Run && printsEvents(cfg))
 	}
 	defer meter.stop()
 	to, err := connect(ctx, cfg, opts, store)
@@ -109,7 +110,7 @@ func (a *app) watch(ctx context.Context, f watchFlags, purpose watch.Purpose, co
 	defer func() { err = errors.Join(err, to.close()) }()
 	command := to.command
 	command.Store, command.Log, command.Once, command.DryRun = store, a.log, f.once, f.dryRun
-	watcher, err := watch.New(opts, command)
+	watcher, err := watch.New(opts, command, trackers.New)
 	if err != nil {
 		return wrongCall{err}
 	}
@@ -162,7 +163,7 @@ func runBeside(ctx context.Context, watcher *watch.Watcher, to destination, once
 }
 
 // listInstead is the destination of a dry run.
-func (a *app) listInstead(context.Context, *config.Config, watch.Options, *state.Store) (destination, error) {
+func (a *app) listInstead(context.Context, *config.Config, watch.Options, *state.DB) (destination, error) {
 	var mu sync.Mutex
 	list := func(_ context.Context, file drop.File) (watch.Outcome, error) {
 		mu.Lock()
@@ -174,13 +175,13 @@ func (a *app) listInstead(context.Context, *config.Config, watch.Options, *state
 }
 
 // describe is the last line of a run with --once.
-func describe(summary watch.Summary, took time.Duration, purpose watch.Purpose, dryRun bool) string {
+func describe(summary watch.Summary, took time.Duration, purpose state.Purpose, dryRun bool) string {
 	files, bytes := summary.Files, summary.Bytes
 	verb := "delivered"
 	switch {
 	case dryRun:
 		verb = "would be sent"
-	case purpose == watch.Ship:
+	case purpose == state.Ship:
 		verb = "shipped"
 	}
 	sent := countOf(files[ledger.Done]+files[ledger.Shipped], "file")

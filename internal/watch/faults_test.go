@@ -11,6 +11,7 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/state"
 )
 
 func TestOutageIsSaidOnceAndCostsLittle(t *testing.T) {
@@ -170,7 +171,7 @@ func TestReceiptNamesAShareThatIsAway(t *testing.T) {
 
 func TestShippedFileIsDeletedOnceTheStateCanBeWritten(t *testing.T) {
 	simulate(t, func(r *rig) {
-		r.purpose, r.source.AfterRead.Delete = watch.Ship, true
+		r.purpose, r.source.AfterRead.Delete = state.Ship, true
 		r.write("a", "a\n")
 		r.onRecord = func(drop.File, string) error { r.diskFull.Store(true); return nil }
 		r.start()

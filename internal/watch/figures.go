@@ -41,72 +41,72 @@ func (s Summary) OK() bool {
 	return s.Faults == 0 && !s.CutShort && s.Files[ledger.Waiting]+s.Files[ledger.Running]+s.Files[ledger.Failed] == 0
 }
 
-// ticket stands for an unfinished file in the tally.
-type ticket struct {
+// Pending stands for an unfinished file in the Counters.
+type Pending struct {
 	size    int64
 	since   time.Time
 	reading *drop.Version
 	read    atomic.Int64
 }
 
-type tally struct {
+type Counters struct {
 	mu           sync.Mutex
-	open         map[*ticket]struct{}
+	open         map[*Pending]struct{}
 	files, bytes map[ledger.State]int64
 }
 
-func newTally() *tally {
-	return &tally{open: map[*ticket]struct{}{}, files: map[ledger.State]int64{}, bytes: map[ledger.State]int64{}}
+func newCounters() *Counters {
+	return &Counters{open: map[*Pending]struct{}{}, files: map[ledger.State]int64{}, bytes: map[ledger.State]int64{}}
 }
 
-// wait counts t as waiting with size bytes. It keeps the age of a ticket that is open.
-func (y *tally) wait(t *ticket, size int64) {
-	y.mu.Lock()
-	defer y.mu.Unlock()
-	if _, open := y.open[t]; !open {
-		y.open[t], t.since = struct{}{}, time.Now()
+// Wait counts p as waiting with size bytes. It keeps the age of one that is counted already.
+func (c *Counters) Wait(p *Pending, size int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, open := c.open[p]; !open {
+		c.open[p], p.since = struct{}{}, time.Now()
 	}
-	t.size = size
+	p.size = size
 }
 
-// run counts t as running, or with nil as waiting again.
-func (y *tally) run(t *ticket, v *drop.Version) {
-	y.mu.Lock()
-	defer y.mu.Unlock()
-	t.reading = v
-	t.read.Store(0)
+// run counts p as running, or with nil as waiting again.
+func (c *Counters) run(p *Pending, v *drop.Version) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p.reading = v
+	p.read.Store(0)
 }
 
-func (y *tally) close(t *ticket) {
-	y.mu.Lock()
-	defer y.mu.Unlock()
-	delete(y.open, t)
+func (c *Counters) Done(p *Pending) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.open, p)
 }
 
-func (y *tally) count(state ledger.State, files, bytes int64) {
-	y.mu.Lock()
-	defer y.mu.Unlock()
-	y.files[state] += files
-	y.bytes[state] += bytes
+func (c *Counters) Add(in ledger.State, files, bytes int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.files[in] += files
+	c.bytes[in] += bytes
 }
 
-func (y *tally) figures() Figures {
-	y.mu.Lock()
-	defer y.mu.Unlock()
-	f := Figures{Files: maps.Clone(y.files), Bytes: maps.Clone(y.bytes)}
+func (c *Counters) figures() Figures {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f := Figures{Files: maps.Clone(c.files), Bytes: maps.Clone(c.bytes)}
 	var waiting, running int64
-	for t := range y.open {
-		if t.reading != nil {
-			f.Reading = append(f.Reading, Progress{*t.reading, t.read.Load()})
-			running += t.size
+	for p := range c.open {
+		if p.reading != nil {
+			f.Reading = append(f.Reading, Progress{*p.reading, p.read.Load()})
+			running += p.size
 		} else {
-			waiting += t.size
+			waiting += p.size
 		}
-		if f.OldestWaiting.IsZero() || t.since.Before(f.OldestWaiting) {
-			f.OldestWaiting = t.since
+		if f.OldestWaiting.IsZero() || p.since.Before(f.OldestWaiting) {
+			f.OldestWaiting = p.since
 		}
 	}
 	f.Files[ledger.Running], f.Bytes[ledger.Running] = int64(len(f.Reading)), running
-	f.Files[ledger.Waiting], f.Bytes[ledger.Waiting] = int64(len(y.open)-len(f.Reading)), waiting
+	f.Files[ledger.Waiting], f.Bytes[ledger.Waiting] = int64(len(c.open)-len(f.Reading)), waiting
 	return f
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
-	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/state"
 )
 
 func following(t *testing.T, include string, test func(*rig)) {
@@ -49,7 +49,7 @@ func TestFollowSendsWholeRecordsOnly(t *testing.T) {
 
 func TestFollowFlushesAtIntervals(t *testing.T) {
 	following(t, "app.log", func(r *rig) {
-		r.purpose = watch.Ship
+		r.purpose = state.Ship
 		r.write("app.log", "x\n")
 		r.start()
 		for range 25 {

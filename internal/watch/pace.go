@@ -12,22 +12,22 @@ const (
 
 const shortestPause = 20 * time.Millisecond
 
-// pace says when to scan. A small tree is scanned at every poll. A large one is scanned
+// Pace says when to scan. A small tree is scanned at every poll. A large one is scanned
 // soon if a directory has changed or a file is waited for, and otherwise seldom.
-type pace struct {
+type Pace struct {
 	once bool
 	poll time.Duration
-	// failures counts the scans in a row whose findings could not be saved.
-	failures int
+	// Failures counts the scans in a row whose findings could not be saved.
+	Failures int
 
 	planned bool
 	// No scan starts before soonest, and one does at latest unless that is zero.
 	soonest, latest time.Time
-	// peek is when to ask whether anything has stirred.
+	// peek is when to ask whether anything has changed.
 	peek time.Time
 }
 
-func (p *pace) plan(start time.Time, cost time.Duration, wanted time.Time) {
+func (p *Pace) plan(start time.Time, cost time.Duration, wanted time.Time) {
 	p.planned = true
 	if p.once {
 		p.soonest = start.Add(max(shortestPause, cost))
@@ -37,18 +37,18 @@ func (p *pace) plan(start time.Time, cost time.Duration, wanted time.Time) {
 		p.latest = start.Add(max(p.poll, idlePause*cost))
 		p.peek = start.Add(max(p.poll, busy))
 	}
-	p.want(wanted)
+	p.Want(wanted)
 }
 
-// want asks for a scan at a time.
-func (p *pace) want(at time.Time) {
+// Want asks for a scan at a time.
+func (p *Pace) Want(at time.Time) {
 	if !at.IsZero() && at.Before(p.soonest) {
 		at = p.soonest
 	}
-	p.latest = earliest(p.latest, at)
+	p.latest = Earliest(p.latest, at)
 }
 
-func (p *pace) due(stirred func() bool) bool {
+func (p *Pace) due(changed func() bool) bool {
 	now := time.Now()
 	switch {
 	case !p.planned || !p.latest.IsZero() && !now.Before(p.latest):
@@ -56,10 +56,10 @@ func (p *pace) due(stirred func() bool) bool {
 	case p.once || now.Before(p.peek):
 		return false
 	}
-	changed := stirred()
+	due := changed()
 	p.peek = now.Add(max(p.poll, idlePause*time.Since(now)))
-	return changed
+	return due
 }
 
 // next is when to call due again; zero is never.
-func (p *pace) next() time.Time { return earliest(p.peek, p.latest) }
+func (p *Pace) next() time.Time { return Earliest(p.peek, p.latest) }

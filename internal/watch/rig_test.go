@@ -24,8 +24,9 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/state"
-	"github.com/snapship/snapship/internal/watch/tree"
+	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 var errDown = errors.New("the sink is down")
@@ -37,7 +38,7 @@ type rig struct {
 	dir, data string
 	source    watch.Source
 	others    []watch.Source
-	purpose   watch.Purpose
+	purpose   state.Purpose
 	dryRun    bool
 
 	down, diskFull atomic.Bool
@@ -60,7 +61,7 @@ type progress struct {
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{T: t, dir: t.TempDir(), data: t.TempDir(), purpose: watch.Run, progress: map[drop.ID]*progress{}}
+	r := &rig{T: t, dir: t.TempDir(), data: t.TempDir(), purpose: state.Run, progress: map[drop.ID]*progress{}}
 	r.source = watch.Source{Name: "logs", Include: []string{r.path("*")}, SettleTime: time.Second}
 	return r
 }
@@ -99,7 +100,7 @@ func (r *rig) handle(ctx context.Context, file drop.File) (watch.Outcome, error)
 	case errors.Is(err, io.EOF):
 		p.state = ledger.Done
 		return watch.Clean, nil
-	case errors.As(err, new(*decode.Fault)) || errors.Is(err, drop.ErrGone) && r.purpose == watch.Run:
+	case errors.As(err, new(*decode.Fault)) || errors.Is(err, drop.ErrGone) && r.purpose == state.Run:
 		p.state = ledger.Failed
 		return watch.Flawed, nil
 	}
@@ -134,11 +135,11 @@ func (r *rig) decode(ctx context.Context, file drop.File, p *progress) error {
 
 // fillable is a store on a disk that can be full.
 type fillable struct {
-	watch.Store
+	state.Store
 	full *atomic.Bool
 }
 
-func (s fillable) Update(ctx context.Context, change func(watch.Tx) error) error {
+func (s fillable) Update(ctx context.Context, change func(state.Tx) error) error {
 	if s.full.Load() {
 		return errors.New("no space left on device")
 	}
@@ -155,7 +156,7 @@ func (r *rig) options() watch.Options {
 	return watch.Options{Host: "erp-01", DataDirectory: r.data, Sources: append([]watch.Source{r.source}, r.others...)}
 }
 
-func (r *rig) prepare(once bool) *state.Store {
+func (r *rig) prepare(once bool) *state.DB {
 	r.Helper()
 	open := state.Open
 	if r.dryRun {
@@ -165,7 +166,7 @@ func (r *rig) prepare(once bool) *state.Store {
 	r.must(err)
 	r.watcher, err = watch.New(r.options(), watch.Command{
 		Store: fillable{store, &r.diskFull}, Handler: r.handle, Log: slog.New(slog.NewTextHandler(r, nil)), Once: once, DryRun: r.dryRun,
-	})
+	}, trackers.New)
 	r.must(err)
 	return store
 }
@@ -271,12 +272,12 @@ func (r *rig) expectFiles(dir string, want ...string) {
 
 func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
 
-func (r *rig) stamp(name string) tree.Stamp {
+func (r *rig) stamp(name string) disk.Stamp {
 	info, err := os.Stat(r.path(name))
 	if err != nil {
-		return tree.Stamp{}
+		return disk.Stamp{}
 	}
-	return tree.StampOf(info)
+	return disk.StampOf(info)
 }
 
 // put writes a file with a given mtime, and makes sure that the kernel's coarse ctime moves.

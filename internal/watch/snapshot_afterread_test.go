@@ -7,6 +7,7 @@ import (
 
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/state"
 )
 
 func TestDeleteWaitsForACleanDelivery(t *testing.T) {
@@ -51,7 +52,7 @@ func TestDeleteSparesOtherContentUnderTheSameStamp(t *testing.T) {
 
 func TestDeleteSparesWhatAnotherStateShipped(t *testing.T) {
 	simulate(t, func(r *rig) {
-		r.purpose = watch.Ship
+		r.purpose = state.Ship
 		r.write("a", "one\n")
 		r.onceOK("one")
 		r.put("a", "two\n", 0, r.stamp("a").Time())

@@ -12,7 +12,8 @@ import (
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
-	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 // long is more than a decoder reads at once.
@@ -81,7 +82,7 @@ func TestShipAndRunKeepTheirOwnState(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.write("a.log", "one\n")
 		r.onceOK("one")
-		r.purpose = watch.Ship
+		r.purpose = state.Ship
 		clear(r.progress)
 		r.onceOK("one")
 		r.expectReceipts("a.log shipped")
@@ -189,7 +190,7 @@ func TestFileThatChangesDuringReadIsAbandoned(t *testing.T) {
 	for _, keepMtime := range []bool{false, true} {
 		t.Run(fmt.Sprint("keepMtime=", keepMtime), func(t *testing.T) {
 			simulate(t, func(r *rig) {
-				r.source.Ordered, r.purpose = true, watch.Ship
+				r.source.Ordered, r.purpose = true, state.Ship
 				oldText, oldRecords := long("old")
 				newText, newRecords := long("new")
 				r.write("a.log", oldText)
@@ -343,7 +344,7 @@ func TestDryRunChangesNothing(t *testing.T) {
 
 func TestVanishedFileIsPrunedAfter90Days(t *testing.T) {
 	simulate(t, func(r *rig) {
-		r.purpose = watch.Ship
+		r.purpose = state.Ship
 		r.write("a", "a\n")
 		r.write("b", "b\n")
 		r.onceOK("a", "b")
@@ -370,12 +371,12 @@ func TestFindOpensAVersionWhereverItLies(t *testing.T) {
 				store := r.prepare(true)
 				defer store.Close()
 				for _, p := range r.progress {
-					open, err := watch.Find(r.Context(), r.options(), store, p.file)
+					open, err := trackers.Find(r.Context(), r.options(), store, p.file)
 					r.must(err)
 					_ = r.decode(r.Context(), drop.File{Version: p.file, Open: open}, &progress{})
 					r.expect("a")
 					r.remove("a.log.1.gz")
-					if _, err := watch.Find(r.Context(), r.options(), store, p.file); !errors.Is(err, drop.ErrGone) {
+					if _, err := trackers.Find(r.Context(), r.options(), store, p.file); !errors.Is(err, drop.ErrGone) {
 						r.Errorf("a deleted version gives %v", err)
 					}
 				}

@@ -9,12 +9,12 @@ import (
 
 	"github.com/snapship/snapship/internal/bucket"
 	"github.com/snapship/snapship/internal/decode"
-	"github.com/snapship/snapship/internal/watch/tree"
+	"github.com/snapship/snapship/internal/watch/disk"
 )
 
 // Validate names the first setting that is wrong, by its key in the config.
 func (s Source) Validate() error {
-	paths, urls := s.includes()
+	paths, urls := s.Includes()
 	acts, moveTo := s.AfterRead != AfterRead{}, s.AfterRead.MoveTo
 	switch {
 	case s.Follow && acts:
@@ -29,14 +29,16 @@ func (s Source) Validate() error {
 		return errors.New("readyMarker has no meaning in a bucket: an object appears whole")
 	case strings.ContainsAny(s.ReadyMarker, `/\`):
 		return errors.New("readyMarker must be a suffix of the file's name, such as .done")
-	case moveTo != "" && (remote(moveTo) && len(paths) > 0 || !remote(moveTo) && len(urls) > 0):
+	case moveTo != "" && (Remote(moveTo) && len(paths) > 0 || !Remote(moveTo) && len(urls) > 0):
 		return errors.New("afterRead moves files only to a directory, and objects only to a bucket")
 	}
-	if _, err := newObjects(s, nil); err != nil {
-		return err
+	for _, url := range urls {
+		if _, err := bucket.ParsePattern(url); err != nil {
+			return fmt.Errorf("include: %w", err)
+		}
 	}
 	var avoid []string
-	if moveTo != "" && !remote(moveTo) {
+	if moveTo != "" && !Remote(moveTo) {
 		dir, err := filepath.Abs(moveTo)
 		if err != nil {
 			return fmt.Errorf("afterRead: %w", err)
@@ -47,13 +49,13 @@ func (s Source) Validate() error {
 	return err
 }
 
-func remote(path string) bool {
+func Remote(path string) bool {
 	return bucket.IsPattern(path)
 }
 
-func (s Source) includes() (paths, urls []string) {
+func (s Source) Includes() (paths, urls []string) {
 	for _, include := range s.Include {
-		if remote(include) {
+		if Remote(include) {
 			urls = append(urls, include)
 		} else {
 			paths = append(paths, include)
@@ -62,11 +64,11 @@ func (s Source) includes() (paths, urls []string) {
 	return paths, urls
 }
 
-func (s Source) newScanner(avoid, ignore []string) (*tree.Scanner, error) {
-	scanner := &tree.Scanner{Avoid: slices.DeleteFunc(slices.Clone(avoid), remote)}
-	paths, _ := s.includes()
+func (s Source) newScanner(avoid, ignore []string) (*disk.Scanner, error) {
+	scanner := &disk.Scanner{Avoid: slices.DeleteFunc(slices.Clone(avoid), Remote)}
+	paths, _ := s.Includes()
 	for _, pattern := range paths {
-		glob, err := tree.ParseGlob(pattern)
+		glob, err := disk.ParseGlob(pattern)
 		if err != nil {
 			return nil, fmt.Errorf("include: %w", err)
 		}
@@ -75,8 +77,8 @@ func (s Source) newScanner(avoid, ignore []string) (*tree.Scanner, error) {
 		}
 		scanner.Include = append(scanner.Include, glob)
 	}
-	for _, pattern := range slices.DeleteFunc(slices.Clone(s.Exclude), remote) {
-		exclusion, err := tree.ParseExclusion(pattern)
+	for _, pattern := range slices.DeleteFunc(slices.Clone(s.Exclude), Remote) {
+		exclusion, err := disk.ParseExclusion(pattern)
 		if err != nil {
 			return nil, fmt.Errorf("exclude: %w", err)
 		}
@@ -87,7 +89,7 @@ func (s Source) newScanner(avoid, ignore []string) (*tree.Scanner, error) {
 		if err != nil {
 			return nil, err
 		}
-		scanner.Exclude = append(scanner.Exclude, tree.Exactly(path))
+		scanner.Exclude = append(scanner.Exclude, disk.Exactly(path))
 	}
 	return scanner, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch/queue"
+	"github.com/snapship/snapship/internal/watch/state"
 )
 
 // Handler takes one version to S3 or to the sink. It is called concurrently, and must
@@ -34,19 +35,10 @@ const (
 	Known
 )
 
-// Purpose is the command that files are watched for. Each has a state of its own.
-type Purpose string
-
-// The commands that watch.
-const (
-	Ship Purpose = "ship"
-	Run  Purpose = "run"
-)
-
 // Command is what a Watcher works with.
 type Command struct {
 	// Store also gives the Purpose.
-	Store   Store
+	Store   state.Store
 	Handler Handler
 	Log     *slog.Logger
 	// Once takes the files that are there at the start, and then ends.
@@ -59,27 +51,27 @@ type Command struct {
 	Ignore []string
 }
 
-// Watcher hands the files of all sources to a Handler. Each source has a goroutine
-// (source.go) that scans, and makes jobs of what it finds: of whole files in
-// snapshot*.go, and of the segments of growing ones in follow*.go.
+// Watcher hands the files of all sources to a Handler. Each source has a Loop, whose
+// Tracker makes jobs of what a scan finds.
 type Watcher struct {
 	Command
-	host    string
-	sources []*source
-	lanes   *queue.Lanes
-	tally   *tally
+	Host     string
+	Loops    []*Loop
+	lanes    *queue.Lanes
+	Counters *Counters
 
-	faults      atomic.Int64
-	cutShort    atomic.Bool
+	faults atomic.Int64
+	// CutShort is set if a single pass ends before it has looked at everything.
+	CutShort    atomic.Bool
 	lastUnsaved atomic.Pointer[time.Time]
 }
 
 // New checks the options. It reads no file.
-func New(opts Options, cmd Command) (*Watcher, error) {
+func New(opts Options, cmd Command, newTracker NewTracker) (*Watcher, error) {
 	cmd.Once = cmd.Once || cmd.DryRun
 	w := &Watcher{
-		Command: cmd, host: opts.Host,
-		lanes: queue.NewLanes(cmp.Or(cmd.SmallFiles, 1024)), tally: newTally(),
+		Command: cmd, Host: opts.Host,
+		lanes: queue.NewLanes(cmp.Or(cmd.SmallFiles, 1024)), Counters: newCounters(),
 	}
 	avoid := []string{opts.DataDirectory}
 	for _, s := range opts.Sources {
@@ -88,7 +80,7 @@ func New(opts Options, cmd Command) (*Watcher, error) {
 		}
 	}
 	for i, dir := range avoid {
-		if remote(dir) {
+		if Remote(dir) {
 			continue
 		}
 		var err error
@@ -97,11 +89,11 @@ func New(opts Options, cmd Command) (*Watcher, error) {
 		}
 	}
 	for _, s := range opts.Sources {
-		if err := w.add(s, avoid); err != nil {
+		if err := w.add(s, avoid, newTracker); err != nil {
 			return nil, fmt.Errorf("source %s: %w", s.Name, err)
 		}
 	}
-	if len(w.sources) == 0 {
+	if len(w.Loops) == 0 {
 		return nil, errors.New("no source has local files to watch; objects in a bucket are for `snapship run` or the ingest function")
 	}
 	return w, nil
@@ -111,32 +103,35 @@ func New(opts Options, cmd Command) (*Watcher, error) {
 // for the Handlers under way. An error means that the state could not be read.
 func (w *Watcher) Run(ctx context.Context) (Summary, error) {
 	group, ctx := errgroup.WithContext(ctx)
-	for _, s := range w.sources {
+	for _, s := range w.Loops {
 		group.Go(func() error { return s.watch(ctx) })
 	}
 	err := group.Wait()
-	return Summary{w.Figures(), int(w.faults.Load()), w.cutShort.Load()}, err
+	return Summary{w.Figures(), int(w.faults.Load()), w.CutShort.Load()}, err
 }
 
 // Figures may be called at any time.
-func (w *Watcher) Figures() Figures { return w.tally.figures() }
+func (w *Watcher) Figures() Figures { return w.Counters.figures() }
 
-// finishedAs is the state of a version that a Handler has finished.
-func (w *Watcher) finishedAs(outcome Outcome) ledger.State {
+// FinishedAs is the state of a version that a Handler has finished.
+func (w *Watcher) FinishedAs(outcome Outcome) ledger.State {
 	switch {
 	case outcome == Flawed:
 		return ledger.Failed
-	case w.Store.Purpose() == Ship:
+	case w.Store.Purpose() == state.Ship:
 		return ledger.Shipped
 	}
 	return ledger.Done
 }
 
-// errUnsaved marks the errors of save, which says them itself.
+// ErrMoved is no reason to give a version up: a scan may find it under another name.
+var ErrMoved = errors.New("the file has changed or is no longer there")
+
+// errUnsaved marks the errors of Save, which says them itself.
 var errUnsaved = errors.New("the state in dataDirectory cannot be written")
 
-// save is Update for what must be kept even while the watcher stops.
-func (w *Watcher) save(ctx context.Context, change func(Tx) error) error {
+// Save is Update for what must be kept even while the watcher stops.
+func (w *Watcher) Save(ctx context.Context, change func(state.Tx) error) error {
 	err := w.Store.Update(context.WithoutCancel(ctx), change)
 	if err == nil {
 		return nil
@@ -148,15 +143,16 @@ func (w *Watcher) save(ctx context.Context, change func(Tx) error) error {
 	return fmt.Errorf("%w: %w", errUnsaved, err)
 }
 
-func (w *Watcher) put(ctx context.Context, r Record) error {
-	return w.save(ctx, func(tx Tx) error { return tx.Put(r) })
+// Put saves one record.
+func (w *Watcher) Put(ctx context.Context, r state.Record) error {
+	return w.Save(ctx, func(tx state.Tx) error { return tx.Put(r) })
 }
 
-// remark is save for what only status reads, and so need not be tried again.
-func (w *Watcher) remark(ctx context.Context, change func(Tx) error) { _ = w.save(ctx, change) }
+// TrySave is Save for what only status reads, and so need not be tried again.
+func (w *Watcher) TrySave(ctx context.Context, change func(state.Tx) error) { _ = w.Save(ctx, change) }
 
-// earliest is the earlier of two times, of which zero stands for never.
-func earliest(a, b time.Time) time.Time {
+// Earliest is the earlier of two times, of which zero stands for never.
+func Earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
 	}

@@ -9,7 +9,7 @@ import (
 	"os"
 	"sort"
 
-	"github.com/snapship/snapship/internal/watch/tree"
+	"github.com/snapship/snapship/internal/watch/disk"
 )
 
 const (
@@ -29,7 +29,7 @@ type Print struct {
 // Log is an open followed file. Offsets count what it says: the bytes under any
 // compression, and after the hole that a writer leaves who goes on in a truncated file.
 type Log struct {
-	tree.File
+	disk.File
 	ctx context.Context
 	f   *os.File
 	// Packed means compressed, and Head is the start of what the file says.
@@ -39,7 +39,7 @@ type Log struct {
 }
 
 // OpenLog opens the file at a place. Reading it stops once ctx is done.
-func OpenLog(ctx context.Context, place tree.Place) (*Log, error) {
+func OpenLog(ctx context.Context, place disk.Place) (*Log, error) {
 	f, file, err := place.Open()
 	if err != nil {
 		return nil, err

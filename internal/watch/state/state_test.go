@@ -12,10 +12,9 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
-	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/content"
+	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/state"
-	"github.com/snapship/snapship/internal/watch/tree"
 )
 
 func must(t *testing.T, err error) {
@@ -25,28 +24,28 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func open(t *testing.T, dir string) *state.Store {
+func open(t *testing.T, dir string) *state.DB {
 	t.Helper()
-	store, err := state.Open(dir, watch.Ship)
+	store, err := state.Open(dir, state.Ship)
 	must(t, err)
 	t.Cleanup(func() { must(t, store.Close()) })
 	return store
 }
 
 // samples are the records in testdata/v1, and between them set every field.
-func samples() []watch.Record {
+func samples() []state.Record {
 	at := func(second int) time.Time { return time.Date(2026, 3, 1, 12, 0, second, 500, time.UTC) }
-	file := func(path string, size int64) tree.File {
-		stamp := tree.Stamp{Size: size, Modified: at(0).UnixNano(), Changed: at(1).UnixNano()}
-		return tree.File{Place: tree.Place{Path: path, Literal: 9}, Stamp: stamp, Inode: 1 << 63}
+	file := func(path string, size int64) disk.File {
+		stamp := disk.Stamp{Size: size, Modified: at(0).UnixNano(), Changed: at(1).UnixNano()}
+		return disk.File{Place: disk.Place{Path: path, Literal: 9}, Stamp: stamp, Inode: 1 << 63}
 	}
-	return []watch.Record{{
+	return []state.Record{{
 		Version: drop.Version{Source: "exports", Host: "erp-01", Path: "/exports/a.csv", Modified: at(0), Size: 8, Revision: "r2"},
 		Hash:    content.HashBytes([]byte("a,b\n1,2\n")), At: file("/exports/a.csv.gz", 30), Packed: true, Missing: at(4), Removed: true,
 		State: ledger.Shipped, Clean: true, Started: at(2), Finished: at(3),
 	}, {
 		Version: drop.Version{Source: "logs", Host: "erp-01", Path: "/var/log/app.log", Modified: at(0), Size: 4, Stream: "S1", Offset: 4},
-		Tail: &watch.Tail{
+		Tail: &state.Tail{
 			Start: event.Position{Offset: 4, Records: 1, Lines: 1, Head: []byte(`{}`)}, Next: event.Position{Offset: 8, Records: 2, Lines: 2},
 			Print: content.Print{End: 8, Head: []byte("one\ntwo\n"), Tail: content.HashBytes([]byte("one\ntwo\n"))},
 			Skip:  1, Complete: true, Horizon: 2, Born: 3, Closed: true,
@@ -55,11 +54,11 @@ func samples() []watch.Record {
 	}}
 }
 
-func expectSamples(t *testing.T, store *state.Store) {
+func expectSamples(t *testing.T, store *state.DB) {
 	t.Helper()
-	must(t, store.View(t.Context(), func(tx watch.Tx) error {
+	must(t, store.View(t.Context(), func(tx state.Tx) error {
 		for _, want := range samples() {
-			got, err := tx.Get(watch.KeyOf(want.Version))
+			got, err := tx.Get(state.KeyOf(want.Version))
 			if diff := cmp.Diff(want, got); err != nil || diff != "" {
 				t.Errorf("%v (-want +got):\n%s", err, diff)
 			}
@@ -74,13 +73,13 @@ func expectSamples(t *testing.T, store *state.Store) {
 
 func TestRecordsAreKept(t *testing.T) {
 	dir := t.TempDir()
-	if _, err := state.Inspect(dir, watch.Ship); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := state.Inspect(dir, state.Ship); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("with no state: %v", err)
 	}
-	must(t, open(t, dir).Update(t.Context(), func(tx watch.Tx) error {
+	must(t, open(t, dir).Update(t.Context(), func(tx state.Tx) error {
 		return errors.Join(tx.Put(samples()[0]), tx.Put(samples()[1]), tx.Begin("files/logs"))
 	}))
-	beside, err := state.Inspect(dir, watch.Ship)
+	beside, err := state.Inspect(dir, state.Ship)
 	must(t, err)
 	defer beside.Close()
 	expectSamples(t, beside)
@@ -95,7 +94,7 @@ func TestVersion1IsRead(t *testing.T) {
 func TestSecondProcessIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	open(t, dir)
-	if _, err := state.Open(dir, watch.Run); !errors.Is(err, state.ErrLocked) {
+	if _, err := state.Open(dir, state.Run); !errors.Is(err, state.ErrLocked) {
 		t.Errorf("got %v", err)
 	}
 }

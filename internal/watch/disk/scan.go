@@ -1,0 +1,186 @@
+package disk
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Scanner lists the files that a set of globs takes.
+type Scanner struct {
+	Include []Glob
+	Exclude []Exclusion
+	// Avoid holds directories that are never entered, under whatever name.
+	Avoid []string
+
+	dirs map[string]Stamp // as the last scan found them, before it listed them
+}
+
+// Fault is a path that a scan could not look at, or had to leave out.
+type Fault struct {
+	Path string
+	Err  error
+	// Named means that the path is a whole pattern without wildcards.
+	Named bool
+}
+
+// Hides reports whether a file may be at path although the scan did not see it.
+func (f Fault) Hides(path string) bool {
+	return !Absent(f.Err) && (path == f.Path || strings.HasPrefix(path, withSeparator(f.Path)))
+}
+
+// Scan calls visit for every file, once for each glob that takes it.
+func (s *Scanner) Scan(visit func(File)) []Fault {
+	s.dirs = make(map[string]Stamp, len(s.dirs))
+	w := walk{Scanner: s, visit: visit}
+	for _, dir := range s.Avoid {
+		if info, err := os.Stat(dir); err == nil {
+			w.avoid = append(w.avoid, info)
+		}
+	}
+	for _, w.glob = range s.Include {
+		if err := w.base(); err != nil {
+			w.faults = append(w.faults, Fault{w.glob.Base, err, w.glob.Literal()})
+		}
+	}
+	return w.faults
+}
+
+// Changed reports whether a name has come or gone since the last scan. It costs one
+// call for each directory, and does not notice a file that is written in place.
+func (s *Scanner) Changed() bool {
+	for dir, stamp := range s.dirs {
+		if stampAt(dir) != stamp {
+			return true
+		}
+	}
+	return false
+}
+
+// Takes reports whether a scan would take a file at path.
+func (s *Scanner) Takes(path string) bool {
+	return slices.ContainsFunc(s.Include, func(g Glob) bool {
+		taken := g.Match(path) && !s.Excludes(path)
+		for dir := filepath.Dir(path); taken && len(dir) > len(g.Base); dir = filepath.Dir(dir) {
+			taken = !s.Excludes(dir)
+		}
+		return taken
+	})
+}
+
+// Excludes reports whether an exclusion matches path.
+func (s *Scanner) Excludes(path string) bool {
+	return slices.ContainsFunc(s.Exclude, func(e Exclusion) bool { return e.Match(path) })
+}
+
+// Neighbours lists the regular files in the directory of p whose paths are wanted.
+func (p Place) Neighbours(want func(path string) bool) ([]File, error) {
+	entries, err := os.ReadDir(filepath.Dir(p.Path))
+	var files []File
+	for _, entry := range entries {
+		place := p.Beside(entry.Name())
+		if !want(place.Path) {
+			continue
+		}
+		if info, err := os.Lstat(place.Path); err == nil && regular(info.Mode()) == nil {
+			files = append(files, describe(place, info))
+		}
+	}
+	return files, err
+}
+
+func stampAt(path string) Stamp {
+	info, err := os.Stat(path)
+	if err != nil {
+		return Stamp{}
+	}
+	return StampOf(info)
+}
+
+type walk struct {
+	*Scanner
+	glob   Glob
+	visit  func(File)
+	avoid  []fs.FileInfo
+	faults []Fault
+}
+
+func (w *walk) base() error {
+	base := w.glob.Base
+	info, err := os.Stat(base)
+	if err != nil || !info.IsDir() {
+		w.dirs[filepath.Dir(base)] = stampAt(filepath.Dir(base))
+	}
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() && w.glob.Literal() {
+		if err = regular(info.Mode()); err == nil && !w.Excludes(base) {
+			w.visit(describe(Place{base, len(base)}, info))
+		}
+		return err
+	}
+	root, err := os.OpenRoot(base)
+	if err != nil {
+		return err
+	}
+	return w.list(root, withSeparator(base), 0)
+}
+
+// list goes through a directory and closes it. Its path ends in a separator.
+func (w *walk) list(root *os.Root, path string, depth int) error {
+	defer root.Close()
+	dir, err := root.Open(".")
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	info, err := dir.Stat()
+	if err != nil || slices.ContainsFunc(w.avoid, func(a fs.FileInfo) bool { return os.SameFile(a, info) }) {
+		return err
+	}
+	w.dirs[path] = StampOf(info)
+	for {
+		names, err := dir.Readdirnames(1024)
+		for _, name := range names {
+			// What vanishes during a scan is no fault.
+			if err := w.entry(root, path+name, name, depth); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				w.faults = append(w.faults, Fault{Path: path + name, Err: err})
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func (w *walk) entry(root *os.Root, path, name string, depth int) error {
+	literal := len(strings.TrimSuffix(w.glob.Base, string(filepath.Separator))) + 1
+	takes, enters := w.glob.takes(filepath.ToSlash(path[literal:])), w.glob.enters(name, depth)
+	if !takes && !enters || w.Excludes(path) {
+		return nil
+	}
+	info, err := root.Lstat(name)
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir() && enters:
+		sub, err := root.OpenRoot(name)
+		if err != nil {
+			return err
+		}
+		return w.list(sub, withSeparator(path), depth+1)
+	case info.IsDir() || !takes:
+		return nil
+	}
+	if err = regular(info.Mode()); err == nil {
+		w.visit(describe(Place{path, literal}, info))
+	}
+	return err
+}

@@ -1,0 +1,115 @@
+package watch
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync/atomic"
+
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/watch/queue"
+)
+
+const MsgWaiting = "the file is waiting, and will be tried again; `snapship status` lists all that wait"
+
+// refusal is an error of the Handler. Unlike a fault of one file, it is likely to hit all.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+// VerdictOn is what the queue is to make of the end of a try.
+func VerdictOn(err error) queue.Verdict {
+	switch {
+	case err == nil:
+		return queue.Over
+	case errors.As(err, new(refusal)), errors.Is(err, errUnsaved):
+		return queue.Refused
+	}
+	return queue.Again
+}
+
+// HandOver calls the Handler. If that fails because the file could not be read, the
+// error is the file's own; any other is a refusal.
+func (s *Loop) HandOver(ctx context.Context, file drop.File, t *Pending) (Outcome, error) {
+	s.Watcher.Counters.run(t, &file.Version)
+	defer s.Watcher.Counters.run(t, nil)
+
+	var fault atomic.Pointer[error]
+	open := file.Open
+	file.Fields = s.Fields
+	file.Open = func(ctx context.Context, offset int64) (io.ReadCloser, error) {
+		r := &watchedReader{ctx: ctx, at: offset - file.Offset, pending: t, fault: &fault}
+		var err error
+		if r.ReadCloser, err = open(ctx, offset); err != nil {
+			return nil, r.note(err)
+		}
+		return r, nil
+	}
+	outcome, err := s.Watcher.Handler(ctx, file)
+	switch {
+	case err == nil:
+		return outcome, nil
+	case fault.Load() != nil && !errors.Is(*fault.Load(), drop.ErrGone):
+		return outcome, *fault.Load()
+	}
+	return outcome, refusal{err}
+}
+
+// watchedReader counts progress, keeps the last fault, and stops with its context.
+type watchedReader struct {
+	io.ReadCloser
+	ctx     context.Context
+	at      int64
+	pending *Pending
+	fault   *atomic.Pointer[error]
+}
+
+func (r *watchedReader) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := r.ReadCloser.Read(p)
+	r.at += int64(n)
+	r.pending.read.Store(r.at)
+	return n, r.note(err)
+}
+
+func (r *watchedReader) note(err error) error {
+	if err != nil && !errors.Is(err, io.EOF) && r.ctx.Err() == nil {
+		kept := err
+		r.fault.Store(&kept)
+	}
+	return err
+}
+
+// Warn says err unless it is nil, said already or passes by itself, and reports whether it was new.
+func (s *Loop) Warn(ctx context.Context, message, path string, err error) bool {
+	return err != nil && ctx.Err() == nil && !errors.Is(err, ErrMoved) && !errors.Is(err, errUnsaved) && s.Warnings.Warn(message, path, err)
+}
+
+// InMemory reads a small file whole, so that it holds no descriptor while it waits for the sink.
+func InMemory(ctx context.Context, file drop.File) (drop.Opener, error) {
+	r, err := file.Open(ctx, file.Offset)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	data, err := io.ReadAll(r)
+	return FromMemory(data, file.Offset), err
+}
+
+// FromMemory opens data, which lies at start in its file.
+func FromMemory(data []byte, start int64) drop.Opener {
+	return func(_ context.Context, offset int64) (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(data[min(offset-start, int64(len(data))):])), nil
+	}
+}
+
+// Semaphore lets as many in as its capacity.
+type Semaphore chan struct{}
+
+func (s Semaphore) Enter() (leave func()) {
+	s <- struct{}{}
+	return func() { <-s }
+}

@@ -1,0 +1,62 @@
+package watch
+
+import (
+	"context"
+	"iter"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/watch/state"
+)
+
+// Receipts yields what the store knows beyond the ledger: every file of ship, and
+// the files that run has skipped or cannot get on with.
+func Receipts(ctx context.Context, store state.Store) iter.Seq2[ledger.Item, error] {
+	return func(yield func(ledger.Item, error) bool) {
+		for r, err := range store.All(ctx) {
+			item := ledger.Item{File: r.Version, State: r.State, Error: reason(r), Started: r.Started, Finished: r.Finished}
+			switch {
+			case err != nil:
+			case r.Tail != nil && r.Offset+r.Size == 0 && r.Error == "":
+				continue
+			case store.Purpose() == state.Run && r.State != ledger.Waiting && r.State != ledger.Skipped:
+				continue
+			case r.Tail != nil && (store.Purpose() == state.Ship || r.State == ledger.Skipped):
+				item.File.Offset, item.File.Size, item.File.Modified = 0, r.Offset+r.Size, r.At.Time()
+			}
+			if !yield(item, err) {
+				return
+			}
+		}
+	}
+}
+
+// reason is the record's Error, unless the file has since gone with its directory: whatever held it up
+// before may be long over.
+func reason(r state.Record) string {
+	if r.State == ledger.Waiting && !r.Missing.IsZero() && !Remote(r.Path) && EmptyDir(r.At.Path) {
+		return Away
+	}
+	return r.Error
+}
+
+// Away is the reason in the receipt of a file that waits for its file system.
+const Away = "its directory is empty or missing, as on a share that is down"
+
+// MayReturn reports whether a missing file's absence could be that of its file system.
+func MayReturn(r state.Record) bool {
+	return time.Since(r.Missing) < OutageGrace && EmptyDir(r.At.Path)
+}
+
+// EmptyDir reports whether the directory of path shows nothing.
+func EmptyDir(path string) bool {
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return true
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(1)
+	return len(names) == 0
+}

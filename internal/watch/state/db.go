@@ -1,0 +1,122 @@
+// Package state keeps what a watcher remembers in SQLite, in the data directory.
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/snapship/snapship/internal/localdb"
+)
+
+// ErrLocked means that another process is using the data directory.
+var ErrLocked = errors.New("another snapship is using this dataDirectory; stop it, or give each a dataDirectory of its own")
+
+// DB is a Store in SQLite.
+type DB struct {
+	db      *localdb.DB
+	purpose Purpose
+	release func() error
+}
+
+func file(dir string, purpose Purpose) string {
+	return filepath.Join(dir, "watch-"+string(purpose)+".db")
+}
+
+// Open locks the data directory until Close, and opens one command's state in it.
+func Open(dir string, purpose Purpose) (*DB, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("dataDirectory: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("dataDirectory: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("%s: %w", dir, ErrLocked)
+	}
+	return open(dir, purpose, lock.Unlock)
+}
+
+func open(dir string, purpose Purpose, release func() error) (*DB, error) {
+	db, err := localdb.Open(file(dir, purpose), schema())
+	if err != nil {
+		return nil, errors.Join(err, release())
+	}
+	return &DB{db, purpose, release}, nil
+}
+
+// Inspect opens the state for reading, also beside a running process. It gives
+// fs.ErrNotExist if the command has never run here.
+func Inspect(dir string, purpose Purpose) (*DB, error) {
+	db, err := localdb.Inspect(file(dir, purpose), schema())
+	if err != nil {
+		return nil, err
+	}
+	return &DB{db, purpose, func() error { return nil }}, nil
+}
+
+// Scratch opens a copy of the state that Close deletes.
+func Scratch(dir string, purpose Purpose) (*DB, error) {
+	scratch, err := os.MkdirTemp("", "snapship-dry-run-")
+	if err != nil {
+		return nil, err
+	}
+	remove := func() error { return os.RemoveAll(scratch) }
+	original, err := Inspect(dir, purpose)
+	if err == nil {
+		err = errors.Join(original.db.CopyTo(context.Background(), file(scratch, purpose)), original.Close())
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.Join(err, remove())
+	}
+	return open(scratch, purpose, remove)
+}
+
+// Close closes the state and gives up the lock.
+func (s *DB) Close() error { return errors.Join(s.db.Close(), s.release()) }
+
+// Purpose implements Store.
+func (s *DB) Purpose() Purpose { return s.purpose }
+
+// Update implements Store.
+func (s *DB) Update(ctx context.Context, change func(Tx) error) error {
+	return s.db.Write(ctx, func(t *localdb.Tx) error { return change(tx{t.Get, t.Exec}) })
+}
+
+// View implements Store.
+func (s *DB) View(ctx context.Context, read func(Tx) error) error {
+	return read(tx{
+		get:  func(query string, args []any, dest ...any) error { return s.db.Get(ctx, query, args, dest...) },
+		exec: func(string, ...any) (int64, error) { return 0, errors.New("a view cannot write") },
+	})
+}
+
+// Live implements Store.
+func (s *DB) Live(ctx context.Context, source string) iter.Seq2[Record, error] {
+	return s.records(ctx, selectRecords+" WHERE source = ? AND live", source)
+}
+
+// All implements Store.
+func (s *DB) All(ctx context.Context) iter.Seq2[Record, error] {
+	return s.records(ctx, selectRecords)
+}
+
+func (s *DB) records(ctx context.Context, query string, args ...any) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for rows, err := range s.db.Rows(ctx, query, args...) {
+			var r Record
+			if err == nil {
+				r, err = scanRecord(rows.Scan)
+			}
+			if !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"iter"
+	"time"
+
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/event"
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/watch/content"
+	"github.com/snapship/snapship/internal/watch/disk"
+)
+
+// Purpose is the command that files are watched for. Each has a state of its own.
+type Purpose string
+
+// The commands that watch.
+const (
+	Ship Purpose = "ship"
+	Run  Purpose = "run"
+)
+
+// Record is what is remembered of one file version, or of one followed file.
+type Record struct {
+	// Version never changes for a whole file. For a followed file it is the segment
+	// under way, which is empty while there is none.
+	drop.Version
+	// Hash is that of the version's bytes. It is empty if they were never read.
+	Hash string
+	// Tail is set for a followed file.
+	Tail *Tail
+
+	// At is where the file was last seen, and Packed that rotation has compressed it there.
+	At     disk.File
+	Packed bool
+	// Missing is since when the file has not been there. Removed means that afterRead took it.
+	Missing time.Time
+	Removed bool
+
+	State ledger.State
+	// Error says why the file is waiting, failed or skipped.
+	Error string
+	// Clean means that exactly these bytes arrived, so that afterRead may act.
+	Clean             bool
+	Started, Finished time.Time
+}
+
+// Tail is how far a followed file has been read.
+type Tail struct {
+	// Start is the end of all finished segments, and Next that of the one under way.
+	Start event.Position `json:"start,omitzero"`
+	Next  event.Position `json:"next,omitzero"`
+	// Skip is how many bytes were there when the file was skipped.
+	Skip int64 `json:"skip,omitzero"`
+	// Print recognises the file under any name.
+	Print content.Print `json:"print,omitzero"`
+	// Complete means that the file, as last seen, holds nothing beyond Next.
+	Complete bool `json:"complete,omitzero"`
+	// Horizon is the mtime up to which archives are older than the watch on this name.
+	Horizon int64 `json:"horizon,omitzero"`
+	// Born is the mtime with which the file was found.
+	Born int64 `json:"born,omitzero"`
+	// Closed means that the file is no longer looked for.
+	Closed bool `json:"closed,omitzero"`
+}
+
+// Key names a Record.
+type Key struct{ Source, Path, Version string }
+
+// KeyOf is the key of the record that covers v.
+func KeyOf(v drop.Version) Key {
+	if v.Stream != "" {
+		return Key{v.Source, v.Path, "s" + v.Stream}
+	}
+	return Key{v.Source, v.Path, drop.Version{Modified: v.Modified, Size: v.Size, Revision: v.Revision}.ID().Version}
+}
+
+// Live reports whether a watcher needs the record at hand when it starts.
+func (r Record) Live() bool {
+	if r.Tail != nil {
+		return !r.Tail.Closed
+	}
+	return r.Missing.IsZero() || r.State == ledger.Waiting
+}
+
+// Store keeps records durably. It is safe for concurrent use.
+type Store interface {
+	// Update runs change atomically, and returns once it is safe against power loss.
+	// It may run change more than once; the last run counts.
+	Update(ctx context.Context, change func(Tx) error) error
+	// View runs a function that only reads.
+	View(ctx context.Context, read func(Tx) error) error
+	// Live yields the live records of a source.
+	Live(ctx context.Context, source string) iter.Seq2[Record, error]
+	// All yields every record.
+	All(ctx context.Context) iter.Seq2[Record, error]
+	// Purpose is the command whose files these are.
+	Purpose() Purpose
+}
+
+// Tx reads and changes a Store.
+type Tx interface {
+	// Get gives a record with no State if there is none.
+	Get(Key) (Record, error)
+	Put(Record) error
+	Delete(Key) error
+	// Stray gives a record that is missing but not removed, or one with no State.
+	Stray(StrayQuery) (Record, error)
+	// Recalls is a cheap test whether Get or Stray may find anything for a file's version.
+	Recalls(drop.Version) (bool, error)
+	// Begin notes that a watch has started, and Begun reports whether it ever has.
+	Begin(name string) error
+	Begun(name string) (bool, error)
+	// Prune deletes the records of a source that have been missing since before a time.
+	Prune(source string, before time.Time) error
+}
+
+// StrayQuery asks for a record of which a file may be the rotated form.
+type StrayQuery struct {
+	Source string
+	// Modified is the file's mtime. One in whole seconds matches all of that second,
+	// since some compressors keep no more.
+	Modified int64
+	Followed bool
+	// Hash and Size, if set, must be the record's.
+	Hash *string
+	Size *int64
+	// Offset is how many such records to pass over.
+	Offset int
+}
+
+// HeldBy reports whether a file holds the stream of r. It spares inflating an archive that was only renamed.
+func (r Record) HeldBy(l *content.Log) (bool, error) {
+	if l.Packed && r.Packed && l.Size == r.At.Size && l.Modified == r.At.Modified {
+		return bytes.HasPrefix(l.Head, r.Tail.Print.Head), nil
+	}
+	return l.Begins(r.Tail.Print)
+}

@@ -1,0 +1,57 @@
+// Package trackers picks the watch.Tracker that suits a source.
+package trackers
+
+import (
+	"context"
+	"slices"
+
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/follow"
+	"github.com/snapship/snapship/internal/watch/objects"
+	"github.com/snapship/snapship/internal/watch/snapshot"
+	"github.com/snapship/snapship/internal/watch/state"
+)
+
+// New is a watch.NewTracker.
+func New(l *watch.Loop) (watch.Tracker, error) {
+	switch {
+	case l.Scanner == nil:
+		storage, err := objects.New(l.Source, l.Avoid)
+		return snapshot.New(l, storage), err
+	case l.Follow:
+		return follow.New(l), nil
+	}
+	return snapshot.New(l, snapshot.Local(l)), nil
+}
+
+// Find opens a version that was handed out, wherever it lies now. It gives drop.ErrGone
+// if that is nowhere. It changes nothing, and so works beside a running Watcher.
+func Find(ctx context.Context, opts watch.Options, store state.Store, v drop.Version) (drop.Opener, error) {
+	if watch.Remote(v.Path) {
+		i := slices.IndexFunc(opts.Sources, func(s watch.Source) bool { return s.Name == v.Source })
+		if i < 0 {
+			return nil, drop.ErrGone
+		}
+		storage, err := objects.New(opts.Sources[i], nil)
+		if err != nil {
+			return nil, err
+		}
+		r, err := storage.Find(ctx, state.Record{Version: v})
+		return storage.Opener(r), err
+	}
+	var r state.Record
+	err := store.View(ctx, func(tx state.Tx) (err error) {
+		r, err = tx.Get(state.KeyOf(v))
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case r.State == "":
+		return nil, drop.ErrGone
+	case r.Tail == nil:
+		return snapshot.Find(ctx, r)
+	}
+	return follow.Find(ctx, r, v)
+}
