@@ -11,11 +11,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/snapship/snapship/functions/setup"
+	"github.com/snapship/snapship/internal/cloud/notify"
 	"github.com/snapship/snapship/internal/heap"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/secret"
 	"github.com/snapship/snapship/internal/sink"
-	"github.com/snapship/snapship/internal/trigger"
 )
 
 func main() {
@@ -23,7 +23,7 @@ func main() {
 	setup.Serve(func(f setup.Function) (any, error) {
 		sinks, err := openSinks(f)
 		worker := &ingest.Worker{Ledger: f.Options.Ledger, Sources: f.Config.Ingest(), Sinks: sinks, Log: f.Options.Log}
-		return trigger.NewIngest(f.Options, worker).Handle, err
+		return notify.New(f.Options, worker).Handle, err
 	})
 }
 

@@ -14,16 +14,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/ledger/dynamo"
-	"github.com/snapship/snapship/internal/trigger"
 )
 
 // Function is a function's config, and the clients that both need.
 type Function struct {
 	Config  *config.Config
 	AWS     aws.Config
-	Options trigger.Options
+	Options cloud.Options
 }
 
 // Serve answers invocations with the handler that build returns. Logs go to stderr
@@ -64,7 +64,7 @@ func load(ctx context.Context, log *slog.Logger) (Function, error) {
 	if err != nil {
 		return Function{}, err
 	}
-	return Function{cfg, sdk, trigger.Options{
+	return Function{cfg, sdk, cloud.Options{
 		Bucket: names.Bucket, Table: names.Table, QueueURL: names.QueueURL, External: external,
 		S3: bucket.NewClient(sdk, ""), Ledger: dynamo.New(dynamodb.NewFromConfig(sdk), names.Table),
 		Log: log, Metrics: os.Stdout,

@@ -13,7 +13,7 @@ import (
 
 func TestTheFunctionsLinkNeitherSQLiteNorTheStandIn(t *testing.T) {
 	packages, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "../ingest", "../sweep").Output()
-	if err != nil || !strings.Contains(string(packages), "internal/trigger") {
+	if err != nil || !strings.Contains(string(packages), "internal/cloud") {
 		t.Fatalf("%s, %v", packages, err)
 	}
 	if linked := regexp.MustCompile(`.*(sqlite|kumo).*`).FindAllString(string(packages), -1); linked != nil {

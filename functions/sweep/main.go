@@ -7,7 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/snapship/snapship/functions/setup"
-	"github.com/snapship/snapship/internal/trigger"
+	"github.com/snapship/snapship/internal/cloud/sweep"
 )
 
 func main() {
@@ -16,6 +16,6 @@ func main() {
 			return nil, errors.New("set SNAPSHIP_QUEUE_URL, or aws.queueUrl in the config")
 		}
 		f.Options.SQS = sqs.NewFromConfig(f.AWS)
-		return trigger.NewSweep(f.Options).Handle, nil
+		return sweep.New(f.Options).Handle, nil
 	})
 }

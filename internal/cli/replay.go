@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	functions "github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
-	"github.com/snapship/snapship/internal/trigger"
 	"github.com/snapship/snapship/internal/watch/state"
 	"github.com/snapship/snapship/internal/watch/trackers"
 )
@@ -104,7 +104,7 @@ func (a *app) replay(ctx context.Context, r *replay) error {
 	}
 	if r.cloud {
 		client := books.cloud.s3()
-		requested, err := a.request(ctx, r, books.ledger, items, func(item ledger.Item) error { return trigger.Present(ctx, client, item) })
+		requested, err := a.request(ctx, r, books.ledger, items, func(item ledger.Item) error { return functions.Present(ctx, client, item) })
 		if len(requested) > 0 {
 			fmt.Fprintln(a.Err, "the functions start on them within a minute; `snapship status --cloud` shows the outcome")
 		}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/option"
-	"github.com/snapship/snapship/internal/trigger"
 )
 
 // AWS names the cloud's resources. Whoever needs one checks that it is set.
@@ -56,13 +56,13 @@ func (c *Config) AWS() (AWS, error) {
 }
 
 // External resolves the sources of other tools' objects, and nothing of the edge's.
-func (c *Config) External() (sources []trigger.External, err error) {
+func (c *Config) External() (sources []cloud.External, err error) {
 	for _, s := range c.externalSources() {
 		w, err := c.resolve(s)
 		if err != nil {
 			return nil, err
 		}
-		external := trigger.External{
+		external := cloud.External{
 			Name: w.Name, Exclude: w.Exclude, ExcludeExtensions: w.ExcludeExtensions, FileRegex: w.FileRegex,
 			SkipExisting: w.SkipExisting, MaxAge: w.MaxAge, Fields: w.Fields,
 		}

@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/cloud"
+	"github.com/snapship/snapship/internal/cloud/notify"
+	"github.com/snapship/snapship/internal/cloud/sweep"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/sink"
-	"github.com/snapship/snapship/internal/trigger"
 )
 
 // process is one instance of a function, or one `snapship run`.
@@ -143,11 +145,11 @@ func (p *process) worker() *ingest.Worker {
 	return &ingest.Worker{Ledger: tableClient{p}, Sources: sources(p.config), Sinks: map[string]*sink.Sink{"out": out}, Log: p.log, Exclusive: p.local}
 }
 
-func (p *process) options() trigger.Options {
-	opts := trigger.Options{Bucket: bucketName, S3: s3Client{p}, SQS: sqsClient{p}, Ledger: tableClient{p}, Log: p.log, Metrics: io.Discard}
+func (p *process) options() cloud.Options {
+	opts := cloud.Options{Bucket: bucketName, S3: s3Client{p}, SQS: sqsClient{p}, Ledger: tableClient{p}, Log: p.log, Metrics: io.Discard}
 	for _, name := range slices.Sorted(maps.Keys(sources(p.config))) {
 		pattern, _ := bucket.ParsePattern("s3://" + bucketName + "/" + name + "/")
-		opts.External = append(opts.External, trigger.External{Name: name, Include: []bucket.Pattern{pattern}})
+		opts.External = append(opts.External, cloud.External{Name: name, Include: []bucket.Pattern{pattern}})
 	}
 	return opts
 }
@@ -156,7 +158,7 @@ func (p *process) options() trigger.Options {
 // until it dies or a new config is deployed.
 func (w *world) serveQueue() {
 	var p *process
-	var handler *trigger.Ingest
+	var handler *notify.Handler
 	for w.pause(10 * time.Second) {
 		batch := w.queue.receive()
 		if len(batch.Records) == 0 {
@@ -164,7 +166,7 @@ func (w *world) serveQueue() {
 		}
 		if p == nil || p.config != int(w.config.Load()) {
 			p = w.newProcess()
-			handler = trigger.NewIngest(p.options(), p.worker())
+			handler = notify.New(p.options(), p.worker())
 		}
 		payload, _ := json.Marshal(batch)
 		alive := p.invoke(true, func(ctx context.Context) {
@@ -182,7 +184,7 @@ func (w *world) serveQueue() {
 func (w *world) sweepEvery(interval time.Duration, task string) {
 	for w.pause(2 * interval) {
 		p := w.newProcess()
-		p.invoke(false, func(ctx context.Context) { _ = trigger.NewSweep(p.options()).Handle(ctx, trigger.Task{Name: task}) })
+		p.invoke(false, func(ctx context.Context) { _ = sweep.New(p.options()).Handle(ctx, sweep.Task{Name: task}) })
 	}
 }
 

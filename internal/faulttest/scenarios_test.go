@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snapship/snapship/internal/cloud/sweep"
 	"github.com/snapship/snapship/internal/ledger"
-	"github.com/snapship/snapship/internal/trigger"
 )
 
 func TestADaysOutageMultipliesNoMessages(t *testing.T) {
@@ -50,7 +50,7 @@ func TestAFileThatKillsItsWorkerFailsAndHoldsUpNothing(t *testing.T) {
 func (w *world) sweepOnce(task string) {
 	p := w.newProcess()
 	p.invoke(false, func(ctx context.Context) {
-		if err := trigger.NewSweep(p.options()).Handle(ctx, trigger.Task{Name: task, MinAge: "0s"}); err != nil {
+		if err := sweep.New(p.options()).Handle(ctx, sweep.Task{Name: task, MinAge: "0s"}); err != nil {
 			w.t.Error(err)
 		}
 	})
@@ -63,17 +63,17 @@ func TestTheSweepTakesABacklogInSteps(t *testing.T) {
 			w.bucket.set(fmt.Sprint(logs, "/", n), object{modified: time.Now()})
 		}
 		w.timeout = 3 * time.Second
-		w.sweepOnce(trigger.TaskList)
+		w.sweepOnce(sweep.TaskList)
 		if found := len(w.table.rows()); found == 0 || found == objects {
 			w.t.Errorf("a sweep with little time found %d objects", found)
 		}
-		w.sweepOnce(trigger.TaskList)
+		w.sweepOnce(sweep.TaskList)
 		if found := len(w.table.rows()); found != objects {
 			w.t.Errorf("two sweeps found %d objects", found)
 		}
 
 		w.timeout, w.queue.messages = time.Minute, make([]*message, queued)
-		w.sweepOnce(trigger.TaskDue)
+		w.sweepOnce(sweep.TaskDue)
 		if waiting, _ := w.queue.counts(); waiting != 10_000 {
 			w.t.Errorf("the queue was filled to %d", waiting)
 		}

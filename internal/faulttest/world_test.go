@@ -11,10 +11,10 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/snapship/snapship/internal/cloud/sweep"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/ship"
 	"github.com/snapship/snapship/internal/sink"
-	"github.com/snapship/snapship/internal/trigger"
 )
 
 // world is all that lasts longer than a process.
@@ -134,8 +134,8 @@ func (w *world) run(meanwhile func()) {
 		for range 3 {
 			w.running.Go(w.serveQueue)
 		}
-		w.running.Go(func() { w.sweepEvery(time.Minute, trigger.TaskDue) })
-		w.running.Go(func() { w.sweepEvery(15*time.Minute, trigger.TaskList) })
+		w.running.Go(func() { w.sweepEvery(time.Minute, sweep.TaskDue) })
+		w.running.Go(func() { w.sweepEvery(15*time.Minute, sweep.TaskList) })
 	}
 	meanwhile()
 	for start := time.Now(); !w.atRest(); time.Sleep(time.Minute) {

@@ -1,16 +1,16 @@
-package trigger
+package notify
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
@@ -23,7 +23,7 @@ const deliveredTag = "snapship-delivered"
 func (b batch) takeShipped(ctx context.Context, at drop.Object) error {
 	file, at, err := bucket.Unpack(ctx, b.S3, b.unpacker, at)
 	if errors.Is(err, drop.ErrGone) {
-		return b.recordUnreadable(ctx, at, err)
+		return b.RecordUnreadable(ctx, at, err)
 	} else if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (b batch) takeShipped(ctx context.Context, at drop.Object) error {
 }
 
 func (b batch) resumeShipped(ctx context.Context, item ledger.Item) error {
-	if item.File.Path == standIn(item.Object).File.Path {
+	if item.File.Path == cloud.Placeholder(item.Object).File.Path {
 		return b.retryUnreadable(ctx, item)
 	}
 	file, _, err := bucket.Unpack(ctx, b.S3, b.unpacker, item.Object)
@@ -64,51 +64,16 @@ func (b batch) shippedJob(file drop.File, at drop.Object) ingest.Job {
 	}}
 }
 
-// standIn is the item of an object that does not tell which file it holds. It goes
-// under the object's URL, with as much as the key says.
-func standIn(at drop.Object) ledger.Item {
-	_, v, _ := drop.ParseKey(at.Key)
-	if v.Modified.IsZero() {
-		v.Modified = time.Unix(0, 0).UTC()
-	}
-	v.Path, v.Stream, v.Offset = "s3://"+at.Bucket+"/"+at.Key, "", 0
-	return ledger.Item{File: v, Object: at}
-}
-
-// recordUnreadable gives a missing or damaged object a failed item, unless its file has one.
-func (in invocation) recordUnreadable(ctx context.Context, at drop.Object, cause error) error {
-	if id, _, err := drop.ParseKey(at.Key); err == nil {
-		if _, err := in.Ledger.Get(ctx, id); !errors.Is(err, ledger.ErrNotFound) {
-			return err
-		}
-	}
-	return in.end(ctx, standIn(at), ledger.Failed, cause.Error())
-}
-
 // retryUnreadable answers the replay of a stand-in: an upgrade may have made its object readable.
 func (b batch) retryUnreadable(ctx context.Context, item ledger.Item) error {
 	file, at, err := bucket.Unpack(ctx, b.S3, b.unpacker, item.Object)
 	if errors.Is(err, drop.ErrGone) {
-		return b.end(ctx, item, ledger.Failed, err.Error())
+		return b.End(ctx, item, ledger.Failed, err.Error())
 	} else if err != nil {
 		return err
 	}
 	if _, err := b.deliver(ctx, b.shippedJob(file, at)); err != nil {
 		return err
 	}
-	return b.end(ctx, item, ledger.Skipped, "the object could be read after all; its receipt is under "+file.Path)
-}
-
-// end closes an item that no worker has a part in.
-func (in invocation) end(ctx context.Context, item ledger.Item, state ledger.State, reason string) error {
-	item.State, item.Error, item.Replay, item.Finished = state, reason, "", time.Now()
-	_, err := ledger.ClearDue(ctx, in.Ledger, item)
-	won, err := ours(err)
-	if won && state == ledger.Failed {
-		in.count(filesFailed, 1)
-		in.about(item.File).Error("file failed", "error", reason)
-	} else if won {
-		in.count(filesSkipped, 1)
-	}
-	return err
+	return b.End(ctx, item, ledger.Skipped, "the object could be read after all; its receipt is under "+file.Path)
 }

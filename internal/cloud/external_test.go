@@ -1,4 +1,4 @@
-package trigger_test
+package cloud_test
 
 import (
 	"archive/zip"
@@ -19,9 +19,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
-	"github.com/snapship/snapship/internal/trigger"
 )
 
 func s3Event(name, when string, o bucket.Object, key string) string {
@@ -66,7 +66,7 @@ func TestEveryShapeOfNotification(t *testing.T) {
 				"queued": func(body string) any { return queued(body) },
 			} {
 				key := "in/" + name + "/" + way + " a+b %41 März.log"
-				r.handle(wrap(shape(r.cloud.Put(r, key, []byte("x\n")))))
+				r.handle(wrap(shape(r.aws.Put(r, key, []byte("x\n")))))
 				want = append(want, r.url(key))
 				r.arrived("@collect.file", want...)
 			}
@@ -88,7 +88,7 @@ func TestNewsOfNoNewObject(t *testing.T) {
 		for _, key := range []string{"out/inv.log", "in/tmp/inv.log", "in/inv.BAK", "in/other.log"} {
 			r.handle(r.put(key, "x\n"))
 		}
-		o := bucket.Object{Object: drop.Object{Bucket: r.cloud.Bucket, Key: "in/inv.log"}}
+		o := bucket.Object{Object: drop.Object{Bucket: r.aws.Bucket, Key: "in/inv.log"}}
 		r.handle(queued(`{"Service":"Amazon S3","Event":"s3:TestEvent","Time":"2026-03-02T12:00:00.000Z","Bucket":"b","RequestId":"1"}`))
 		r.handle(queued(s3Event("ObjectRemoved:Delete", "", o, o.Key)))
 		r.handle(queued(bridgeEvent("Object Deleted", o, o.Key)))
@@ -125,8 +125,8 @@ func TestObjectsThatChangeBeforeTheyAreRead(t *testing.T) {
 		r.arrived("message", "c", "d")
 		r.item(r.url("deleted"), ledger.Failed, "it was deleted")
 		r.counted("FilesFailed", 2)
-		r.must(trigger.Present(r.Context(), r.cloud.S3, r.item(r.url("overwritten"), ledger.Done, "")))
-		if err := trigger.Present(r.Context(), r.cloud.S3, r.item(r.url("overwritten"), ledger.Failed, "overwritten")); !errors.Is(err, drop.ErrGone) {
+		r.must(cloud.Present(r.Context(), r.aws.S3, r.item(r.url("overwritten"), ledger.Done, "")))
+		if err := cloud.Present(r.Context(), r.aws.S3, r.item(r.url("overwritten"), ledger.Failed, "overwritten")); !errors.Is(err, drop.ErrGone) {
 			r.Errorf("the overwritten version: %v", err)
 		}
 	})
@@ -160,8 +160,8 @@ func TestCompressedObjects(t *testing.T) {
 		}
 		r.must(archive.Close())
 
-		_, err = r.cloud.S3.PutObject(r.Context(), &s3.PutObjectInput{
-			Bucket: &r.cloud.Bucket, Key: aws.String("a.log.gz"), Body: bytes.NewReader(gzipped.Bytes()), ContentEncoding: aws.String("gzip"),
+		_, err = r.aws.S3.PutObject(r.Context(), &s3.PutObjectInput{
+			Bucket: &r.aws.Bucket, Key: aws.String("a.log.gz"), Body: bytes.NewReader(gzipped.Bytes()), ContentEncoding: aws.String("gzip"),
 		})
 		r.must(err)
 		r.handle(r.receive(1))

@@ -1,4 +1,6 @@
-package trigger
+// Package sweep is the sweep function: it enqueues the items that are due, and finds
+// objects whose notification was lost. It may import cloud, and what that imports.
+package sweep
 
 import (
 	"cmp"
@@ -14,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 )
@@ -48,28 +51,27 @@ type Task struct {
 	MinAge string `json:"minAge,omitzero"`
 }
 
-// Sweep is the handler of the sweep function. It is safe for concurrent use.
-type Sweep struct {
-	opts     Options
+// Handler is the handler of the sweep function. It is safe for concurrent use.
+type Handler struct {
+	opts     cloud.Options
 	unpacker *drop.Unpacker
 }
 
-// NewSweep returns the handler. It does no I/O.
-func NewSweep(opts Options) *Sweep { return &Sweep{opts, drop.NewUnpacker()} }
+// New returns the handler. It does no I/O.
+func New(opts cloud.Options) *Handler { return &Handler{opts, drop.NewUnpacker()} }
 
 // sweeping is one invocation of the sweep function.
 type sweeping struct {
-	invocation
+	*cloud.Invocation
 	unpacker *drop.Unpacker
 }
 
 // Handle does as much of a task as fits before ctx's deadline. The next call goes on with the rest.
-func (h *Sweep) Handle(ctx context.Context, task Task) error {
-	s := sweeping{invocation{&h.opts, newMetrics()}, h.unpacker}
+func (h *Handler) Handle(ctx context.Context, task Task) error {
 	switch cmp.Or(task.Name, TaskDue) {
 	case TaskDue:
-		s.metrics = newMetrics(filesEnqueued)
-		defer s.emit(s.Metrics, s.Table)
+		s := sweeping{h.opts.Invoke(cloud.FilesEnqueued), h.unpacker}
+		defer s.Emit()
 		_, err := s.firstStarts(ctx) // noted here, within a minute of a deployment
 		return errors.Join(err, s.measureBacklog(ctx), s.enqueueDue(ctx))
 	case TaskList:
@@ -77,8 +79,8 @@ func (h *Sweep) Handle(ctx context.Context, task Task) error {
 		if err != nil {
 			return fmt.Errorf("minAge: %w", err)
 		}
-		s.metrics = newMetrics(objectsListed, objectsFound)
-		defer s.emit(s.Metrics, s.Table)
+		s := sweeping{h.opts.Invoke(cloud.ObjectsListed, cloud.ObjectsFound), h.unpacker}
+		defer s.Emit()
 		return s.listAll(ctx, minAge)
 	}
 	return fmt.Errorf("unknown task %q; it must be %q or %q", task.Name, TaskDue, TaskList)
@@ -100,7 +102,7 @@ func (s sweeping) measureBacklog(ctx context.Context) error {
 			break
 		}
 	}
-	s.count(backlogAge, int64(age.Seconds()))
+	s.Count(cloud.BacklogAge, int64(age.Seconds()))
 	return nil
 }
 
@@ -155,9 +157,9 @@ func (s sweeping) enqueue(ctx context.Context, items []ledger.Item) error {
 	var entries []types.SendMessageBatchRequestEntry
 	var errs []error
 	for i, item := range items {
-		won, err := ours(ledger.Postpone(ctx, s.Ledger, item, time.Now()))
+		won, err := cloud.Won(ledger.Postpone(ctx, s.Ledger, item, time.Now()))
 		if errs = append(errs, err); won {
-			body, _ := json.Marshal(reminder{reminderFormat, item.File.ID()}) // plain data cannot fail
+			body, _ := json.Marshal(cloud.Reminder{Format: cloud.ReminderFormat, Due: item.ID()}) // plain data cannot fail
 			entries = append(entries, types.SendMessageBatchRequestEntry{Id: aws.String(strconv.Itoa(i)), MessageBody: aws.String(string(body))})
 		}
 	}
@@ -166,7 +168,7 @@ func (s sweeping) enqueue(ctx context.Context, items []ledger.Item) error {
 	}
 	out, err := s.SQS.SendMessageBatch(ctx, &sqs.SendMessageBatchInput{QueueUrl: &s.QueueURL, Entries: entries})
 	if err == nil {
-		s.count(filesEnqueued, int64(len(entries)-len(out.Failed)))
+		s.Count(cloud.FilesEnqueued, int64(len(entries)-len(out.Failed)))
 		if len(out.Failed) > 0 {
 			err = fmt.Errorf("%d messages were refused: %s", len(out.Failed), aws.ToString(out.Failed[0].Code))
 		}

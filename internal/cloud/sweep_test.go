@@ -1,4 +1,4 @@
-package trigger_test
+package cloud_test
 
 import (
 	"net/http"
@@ -6,10 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snapship/snapship/internal/cloud"
+	"github.com/snapship/snapship/internal/cloud/sweep"
 	"github.com/snapship/snapship/internal/drop/droptest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/sink/sinktest"
-	"github.com/snapship/snapship/internal/trigger"
 )
 
 func unavailable(x *sinktest.Exchange) { x.Reply(http.StatusServiceUnavailable, "down") }
@@ -35,7 +36,7 @@ func TestACrashedFileGoesOnOnceItsLeaseHasLapsed(t *testing.T) {
 	test(t, func(r *rig) {
 		notification := r.ship(twoLines())
 		// All that a killed function leaves behind is its claim.
-		fresh := ledger.Item{File: twoLines().Version, Object: r.cloud.Objects(r)[0].Object}
+		fresh := ledger.Item{File: twoLines().Version, Object: r.aws.Objects(r)[0].Object}
 		_, err := ledger.Claim(r.Context(), r.ledger, &fresh, ledger.Terms{Until: time.Now().Add(timeout), Prepare: func(*ledger.Item) {}})
 		r.must(err)
 		r.handle(notification)
@@ -70,10 +71,10 @@ func TestAnOutageOfDaysNeedsNoOne(t *testing.T) {
 func TestRacingSweepsAnswerALostNotificationWithOneMessage(t *testing.T) {
 	test(t, func(r *rig) {
 		r.ship(twoLines())
-		r.must(r.trySweep(trigger.TaskList))
+		r.must(r.trySweep(sweep.TaskList))
 		r.counted("ObjectsFound", 0) // its notification may yet come
 		time.Sleep(time.Hour)
-		for _, task := range []string{trigger.TaskList, trigger.TaskDue} {
+		for _, task := range []string{sweep.TaskList, sweep.TaskDue} {
 			var sweeps sync.WaitGroup
 			for range 4 {
 				sweeps.Go(func() {
@@ -95,7 +96,7 @@ func TestALostReminderIsSentAgain(t *testing.T) {
 		r.ship(twoLines())
 		r.list()
 		r.denied = []string{"SendMessageBatch"}
-		if err := r.trySweep(trigger.TaskDue); err == nil {
+		if err := r.trySweep(sweep.TaskDue); err == nil {
 			r.Error("the refusal went unnoticed")
 		}
 		r.denied = nil
@@ -107,7 +108,7 @@ func TestALostReminderIsSentAgain(t *testing.T) {
 func TestAListingGoesOnFromItsCursorAndStartsOver(t *testing.T) {
 	test(t, func(r *rig) {
 		r.ship(twoLines(), droptest.File("/b.log", nil))
-		r.must(r.ledger.SetNote(r.Context(), "cursor/drops/", r.cloud.Objects(r)[0].Key))
+		r.must(r.ledger.SetNote(r.Context(), "cursor/drops/", r.aws.Objects(r)[0].Key))
 		r.list()
 		r.counted("ObjectsFound", 1)
 		r.list()
@@ -137,8 +138,8 @@ func TestTheUsualQuestionsNeedNoScan(t *testing.T) {
 }
 
 func TestAnUnknownTask(t *testing.T) {
-	for _, task := range []trigger.Task{{Name: "dust"}, {Name: trigger.TaskList, MinAge: "soon"}} {
-		if err := trigger.NewSweep(trigger.Options{}).Handle(t.Context(), task); err == nil {
+	for _, task := range []sweep.Task{{Name: "dust"}, {Name: sweep.TaskList, MinAge: "soon"}} {
+		if err := sweep.New(cloud.Options{}).Handle(t.Context(), task); err == nil {
 			t.Errorf("%+v was taken", task)
 		}
 	}

@@ -1,4 +1,4 @@
-package trigger_test
+package cloud_test
 
 import (
 	"context"
@@ -17,6 +17,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/cloud"
+	"github.com/snapship/snapship/internal/cloud/notify"
+	"github.com/snapship/snapship/internal/cloud/sweep"
 	"github.com/snapship/snapship/internal/cloudtest"
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
@@ -26,7 +29,6 @@ import (
 	"github.com/snapship/snapship/internal/ship"
 	"github.com/snapship/snapship/internal/sink"
 	"github.com/snapship/snapship/internal/sink/sinktest"
-	"github.com/snapship/snapship/internal/trigger"
 )
 
 const timeout = 15 * time.Minute
@@ -35,12 +37,12 @@ const timeout = 15 * time.Minute
 // Every invocation is a cold start, with the fields as they are then.
 type rig struct {
 	*testing.T
-	cloud    *cloudtest.Cloud
+	aws      *cloudtest.Cloud
 	ledger   *dynamo.Store
 	receiver sinktest.Receiver
 
 	sources  map[string]ingest.Source
-	external []trigger.External
+	external []cloud.External
 	sink     sink.Options
 
 	mu sync.Mutex
@@ -51,10 +53,10 @@ type rig struct {
 }
 
 func test(t *testing.T, body func(*rig)) {
-	cloud, now := cloudtest.New(t), time.Now()
+	aws, now := cloudtest.New(t), time.Now()
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(now)) // objects are dated by the real clock
-		r := &rig{T: t, cloud: cloud, ledger: dynamo.New(cloud.DynamoDB, cloud.Table), calls: map[string]int{}, metrics: map[string]float64{}}
+		r := &rig{T: t, aws: aws, ledger: dynamo.New(aws.DynamoDB, aws.Table), calls: map[string]int{}, metrics: map[string]float64{}}
 		r.sources = map[string]ingest.Source{"exports": {Sink: "out", Settings: ingest.Settings{Decode: decode.Options{Mode: decode.Auto}, LineNumbers: true}}}
 		r.sink = sink.Options{Name: "out", Type: sink.HTTP, URL: "http://127.0.0.1/", Compression: sink.None, Transport: &r.receiver}
 		body(r)
@@ -71,8 +73,8 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) options() trigger.Options {
-	cloud := r.cloud.Through(func(operation string, request *http.Request, send cloudtest.Send) (*http.Response, error) {
+func (r *rig) options() cloud.Options {
+	aws := r.aws.Through(func(operation string, request *http.Request, send cloudtest.Send) (*http.Response, error) {
 		r.mu.Lock()
 		r.calls[operation]++
 		denied := slices.Contains(r.denied, operation)
@@ -82,9 +84,9 @@ func (r *rig) options() trigger.Options {
 		}
 		return send(request)
 	})
-	return trigger.Options{
-		Bucket: cloud.Bucket, QueueURL: cloud.QueueURL, Table: cloud.Table, External: r.external,
-		S3: cloud.S3, SQS: cloud.SQS, Ledger: dynamo.New(cloud.DynamoDB, cloud.Table),
+	return cloud.Options{
+		Bucket: aws.Bucket, QueueURL: aws.QueueURL, Table: aws.Table, External: r.external,
+		S3: aws.S3, SQS: aws.SQS, Ledger: dynamo.New(aws.DynamoDB, aws.Table),
 		Log: slog.New(slog.NewTextHandler(r.Output(), nil)), Metrics: r,
 	}
 }
@@ -97,7 +99,7 @@ func (r *rig) Write(line []byte) (int, error) {
 			CloudWatchMetrics [1]struct{ Metrics []struct{ Name string } }
 		} `json:"_aws"`
 	}
-	if json.Unmarshal(line, &values) != nil || json.Unmarshal(line, &header) != nil || values["Table"] != r.cloud.Table {
+	if json.Unmarshal(line, &values) != nil || json.Unmarshal(line, &header) != nil || values["Table"] != r.aws.Table {
 		r.Errorf("metrics %s", line)
 	}
 	r.mu.Lock()
@@ -128,33 +130,33 @@ func (r *rig) ship(files ...drop.File) events.SQSEvent {
 
 func (r *rig) upload(file drop.File) (already bool) {
 	r.Helper()
-	already, err := ship.New(r.cloud.S3, ship.Options{Bucket: r.cloud.Bucket}).Ship(r.Context(), file)
+	already, err := ship.New(r.aws.S3, ship.Options{Bucket: r.aws.Bucket}).Ship(r.Context(), file)
 	r.must(err)
 	return already
 }
 
 // put writes another tool's object, and takes its notification off the queue.
 func (r *rig) put(key, content string) events.SQSEvent {
-	r.cloud.Put(r, key, []byte(content))
+	r.aws.Put(r, key, []byte(content))
 	return r.receive(1)
 }
 
 func (r *rig) remove(key string) {
-	_, err := r.cloud.S3.DeleteObject(r.Context(), &s3.DeleteObjectInput{Bucket: &r.cloud.Bucket, Key: &key})
+	_, err := r.aws.S3.DeleteObject(r.Context(), &s3.DeleteObjectInput{Bucket: &r.aws.Bucket, Key: &key})
 	r.must(err)
 }
 
 // include makes the source read other tools' objects.
-func (r *rig) include(glob string) *trigger.External {
-	pattern, err := bucket.ParsePattern("s3://" + r.cloud.Bucket + "/" + glob)
+func (r *rig) include(glob string) *cloud.External {
+	pattern, err := bucket.ParsePattern("s3://" + r.aws.Bucket + "/" + glob)
 	r.must(err)
-	r.external = []trigger.External{{Name: "exports", Include: []bucket.Pattern{pattern}}}
+	r.external = []cloud.External{{Name: "exports", Include: []bucket.Pattern{pattern}}}
 	return &r.external[0]
 }
 
 func (r *rig) receive(want int) events.SQSEvent {
 	r.Helper()
-	batch, err := r.cloud.Receive(r.Context(), want)
+	batch, err := r.aws.Receive(r.Context(), want)
 	if r.must(err); len(batch.Records) != want {
 		r.Fatalf("the queue held %d messages, want %d", len(batch.Records), want)
 	}
@@ -172,7 +174,7 @@ func (r *rig) invoke(event any) (failed []string, err error) {
 	payload, _ := json.Marshal(event)
 	ctx, cancel := context.WithTimeout(r.Context(), timeout)
 	defer cancel()
-	response, err := trigger.NewIngest(opts, worker).Handle(ctx, payload)
+	response, err := notify.New(opts, worker).Handle(ctx, payload)
 	for _, failure := range response.BatchItemFailures {
 		failed = append(failed, failure.ItemIdentifier)
 	}
@@ -189,14 +191,14 @@ func (r *rig) handle(event any) {
 func (r *rig) trySweep(task string) error {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Minute)
 	defer cancel()
-	return trigger.NewSweep(r.options()).Handle(ctx, trigger.Task{Name: task})
+	return sweep.New(r.options()).Handle(ctx, sweep.Task{Name: task})
 }
 
 // sweep lets time pass, enqueues what is due, and handles exactly so many messages.
 func (r *rig) sweep(after time.Duration, messages int) {
 	r.Helper()
 	time.Sleep(after)
-	r.must(r.trySweep(trigger.TaskDue))
+	r.must(r.trySweep(sweep.TaskDue))
 	if batch := r.receive(messages); messages > 0 {
 		r.handle(batch)
 	}
@@ -206,7 +208,7 @@ func (r *rig) sweep(after time.Duration, messages int) {
 func (r *rig) list() {
 	r.Helper()
 	time.Sleep(time.Hour)
-	r.must(r.trySweep(trigger.TaskList))
+	r.must(r.trySweep(sweep.TaskList))
 }
 
 // arrived checks a field of all events so far, in any order.
@@ -239,10 +241,10 @@ func (r *rig) item(path string, state ledger.State, reason string) ledger.Item {
 	return ledger.Item{}
 }
 
-func (r *rig) url(key string) string { return "s3://" + r.cloud.Bucket + "/" + key }
+func (r *rig) url(key string) string { return "s3://" + r.aws.Bucket + "/" + key }
 
 func (r *rig) expires(object drop.Object) bool {
-	tags, err := r.cloud.S3.GetObjectTagging(r.Context(), &s3.GetObjectTaggingInput{Bucket: &object.Bucket, Key: &object.Key})
+	tags, err := r.aws.S3.GetObjectTagging(r.Context(), &s3.GetObjectTaggingInput{Bucket: &object.Bucket, Key: &object.Key})
 	r.must(err)
 	return len(tags.TagSet) == 1 && *tags.TagSet[0].Key == "snapship-delivered" && *tags.TagSet[0].Value == "true"
 }

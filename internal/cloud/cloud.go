@@ -1,6 +1,8 @@
-// Package trigger turns what happens in the cloud into work: Ingest answers
-// notifications, and Sweep sends one for every file that is still owed a try.
-package trigger
+// Package cloud owns what the two functions share: their options, metrics and message,
+// and the sources of other tools' objects. Package notify answers notifications, and
+// package sweep sends one for every file that is still owed a try. It may import bucket,
+// drop and ledger.
+package cloud
 
 import (
 	"context"
@@ -59,38 +61,38 @@ type Ledger interface {
 
 // Present gives drop.ErrGone if the object of an item can no longer be read.
 func Present(ctx context.Context, client bucket.Reader, item ledger.Item) error {
-	if isShipped(item.Object.Key) {
+	if IsShipped(item.Object.Key) {
 		_, err := bucket.Stat(ctx, client, item.Object)
 		return err
 	}
-	return objectOf(item).Check(ctx, client)
+	return ObjectOf(item).Check(ctx, client)
 }
 
-func isShipped(key string) bool {
+// IsShipped reports whether a key is that of an edge host's object.
+func IsShipped(key string) bool {
 	return strings.HasPrefix(key, drop.Prefix) && !strings.HasSuffix(key, "/")
 }
 
-// objectOf returns the object in the item of an external source.
-func objectOf(item ledger.Item) bucket.Object {
+// ObjectOf returns the object in the item of an external source.
+func ObjectOf(item ledger.Item) bucket.Object {
 	o := bucket.Locate(item.File)
 	o.Object = item.Object
 	return o
 }
 
-// invocation is one run of a function.
-type invocation struct {
-	*Options
-	*metrics
-}
-
-// ours drops ErrConflict: whoever wrote the item first has the file in hand.
-func ours(err error) (won bool, _ error) {
+// Won drops ErrConflict: whoever wrote the item first has the file in hand.
+func Won(err error) (won bool, _ error) {
 	if errors.Is(err, ledger.ErrConflict) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-func (in invocation) about(v drop.Version) *slog.Logger {
-	return in.Log.With("source", v.Source, "host", v.Host, "path", v.Path)
+// ReminderFormat is the version of the sweep's message.
+const ReminderFormat = 1
+
+// Reminder is the sweep's message.
+type Reminder struct {
+	Format int     `json:"snapship"`
+	Due    drop.ID `json:"due"`
 }

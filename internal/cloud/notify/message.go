@@ -1,4 +1,4 @@
-package trigger
+package notify
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/drop"
 )
 
@@ -21,19 +22,10 @@ type notice struct {
 	readings []bucket.Object
 }
 
-// reminderFormat is the version of the sweep's message.
-const reminderFormat = 1
-
-// reminder is the sweep's message.
-type reminder struct {
-	Format int     `json:"snapship"`
-	Due    drop.ID `json:"due"`
-}
-
 // envelope has the members of all the shapes in which a notice comes. It names only
 // those that matter, and leaves times as text: senders differ in the rest.
 type envelope struct {
-	reminder
+	cloud.Reminder
 	Records []struct {
 		EventName string
 		EventTime string
@@ -66,8 +58,8 @@ func parse(message []byte) ([]notice, error) {
 		return nil, fmt.Errorf("the message is no notification: %w", err)
 	}
 	switch {
-	case e.Format > reminderFormat:
-		return nil, fmt.Errorf("the message has format version %d, and this snapship reads up to %d", e.Format, reminderFormat)
+	case e.Format > cloud.ReminderFormat:
+		return nil, fmt.Errorf("the message has format version %d, and this snapship reads up to %d", e.Format, cloud.ReminderFormat)
 	case e.Format > 0:
 		return []notice{{due: &e.Due}}, nil
 	case e.Type == "Notification":

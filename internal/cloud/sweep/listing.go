@@ -1,4 +1,4 @@
-package trigger
+package sweep
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 )
@@ -71,7 +72,7 @@ func (s sweeping) walk(ctx context.Context, l listing, settled time.Time, hasTim
 		if err != nil {
 			return errors.Join(missed, err)
 		}
-		s.count(objectsListed, 1)
+		s.Count(cloud.ObjectsListed, 1)
 		if !o.Modified.After(settled) {
 			objects = append(objects, o)
 		}
@@ -110,33 +111,33 @@ func (s sweeping) adoptMissing(ctx context.Context, l listing, objects []bucket.
 func identifyShipped(o bucket.Object) (drop.ID, bool) {
 	id, _, err := drop.ParseKey(o.Key)
 	if err != nil {
-		id = standIn(o.Object).File.ID()
+		id = cloud.Placeholder(o.Object).File.ID()
 	}
-	return id, isShipped(o.Key)
+	return id, cloud.IsShipped(o.Key)
 }
 
 func (s sweeping) adoptShipped(ctx context.Context, o bucket.Object) error {
 	file, at, err := bucket.Unpack(ctx, s.S3, s.unpacker, o.Object)
 	if errors.Is(err, drop.ErrGone) {
-		return s.recordUnreadable(ctx, at, err)
+		return s.RecordUnreadable(ctx, at, err)
 	} else if err != nil {
 		return err
 	}
 	return s.create(ctx, ledger.Item{File: file.Version, Object: at, Start: file.Start, Checkpoint: ledger.Checkpoint{Position: file.Start}})
 }
 
-func (s sweeping) externalListing(source External, pattern bucket.Pattern, firstStart time.Time) listing {
+func (s sweeping) externalListing(source cloud.External, pattern bucket.Pattern, firstStart time.Time) listing {
 	return listing{
 		cursor: "cursor/" + source.Name + "/" + drop.HashPath(pattern.Bucket+"/"+pattern.Glob),
 		bucket: pattern.Bucket, prefix: pattern.Prefix(),
 		identify: func(o bucket.Object) (drop.ID, bool) {
-			v, matches := source.version(o)
+			v, matches := source.Version(o)
 			return v.ID(), matches
 		},
 		adopt: func(ctx context.Context, o bucket.Object) error {
 			item := ledger.Item{File: pattern.Version(source.Name, o), Object: o.Object}
-			if reason := source.skip(item.File, firstStart); reason != "" {
-				return s.end(ctx, item, ledger.Skipped, reason)
+			if reason := source.Skip(item.File, firstStart); reason != "" {
+				return s.End(ctx, item, ledger.Skipped, reason)
 			}
 			return s.create(ctx, item)
 		},
@@ -147,9 +148,9 @@ func (s sweeping) externalListing(source External, pattern bucket.Pattern, first
 func (s sweeping) create(ctx context.Context, item ledger.Item) error {
 	item.State, item.Error = ledger.Waiting, "it was found in the bucket, and goes with the next sweep"
 	item.Stamp, item.Started, item.Due = ledger.Stamp{Token: rand.Text(), Serial: 1}, time.Now(), time.Now()
-	won, err := ours(s.Ledger.Swap(ctx, ledger.Stamp{}, item))
+	won, err := cloud.Won(s.Ledger.Swap(ctx, ledger.Stamp{}, item))
 	if won {
-		s.count(objectsFound, 1)
+		s.Count(cloud.ObjectsFound, 1)
 	}
 	return err
 }

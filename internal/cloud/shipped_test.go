@@ -1,4 +1,4 @@
-package trigger_test
+package cloud_test
 
 import (
 	"encoding/json"
@@ -11,11 +11,11 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/drop/droptest"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
-	"github.com/snapship/snapship/internal/trigger"
 )
 
 func twoLines() drop.File { return droptest.File("/a.log", []byte("one\ntwo\n")) }
@@ -153,9 +153,9 @@ func TestAnExpiredObjectThatIsShippedAgain(t *testing.T) {
 		late := r.ship(twoLines())
 		r.handle(late)
 		item := r.item("/a.log", ledger.Done, "")
-		r.must(trigger.Present(r.Context(), r.cloud.S3, item))
+		r.must(cloud.Present(r.Context(), r.aws.S3, item))
 		r.remove(item.Object.Key)
-		if err := trigger.Present(r.Context(), r.cloud.S3, item); !errors.Is(err, drop.ErrGone) {
+		if err := cloud.Present(r.Context(), r.aws.S3, item); !errors.Is(err, drop.ErrGone) {
 			r.Errorf("an expired object: %v", err)
 		}
 		r.handle(late)
@@ -170,7 +170,7 @@ func TestAnExpiredObjectThatIsShippedAgain(t *testing.T) {
 func TestUnreadableObjectsFailOnce(t *testing.T) {
 	test(t, func(r *rig) {
 		batch := r.ship(twoLines())
-		deleted := r.cloud.Objects(r)[0].Key
+		deleted := r.aws.Objects(r)[0].Key
 		r.remove(deleted)
 		stray := "drops/v1/h/s/0123456789abcdef0123456789abcdef/17_9/name"
 		for _, key := range []string{stray, "drops/v2/later"} {

@@ -1,4 +1,6 @@
-package trigger
+// Package notify is the ingest function: it turns notifications and the sweep's messages
+// into jobs. It may import cloud and ingest, and what those import.
+package notify
 
 import (
 	"context"
@@ -11,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
@@ -29,19 +32,21 @@ type Worker interface {
 	Deliver(context.Context, ingest.Job) (ingest.Result, error)
 }
 
-// Ingest is the handler of the ingest function. It is safe for concurrent use.
-type Ingest struct {
-	opts     Options
+// Handler is the handler of the ingest function. It is safe for concurrent use.
+type Handler struct {
+	opts     cloud.Options
 	worker   Worker
 	unpacker *drop.Unpacker
 }
 
-// NewIngest returns the handler. It does no I/O.
-func NewIngest(opts Options, worker Worker) *Ingest { return &Ingest{opts, worker, drop.NewUnpacker()} }
+// New returns the handler. It does no I/O.
+func New(opts cloud.Options, worker Worker) *Handler {
+	return &Handler{opts, worker, drop.NewUnpacker()}
+}
 
 // Handle takes a batch from SQS, or one notification of S3, SNS or EventBridge. A
 // message fails only if one of its files may have no item: all other retries are the ledger's.
-func (h *Ingest) Handle(ctx context.Context, event json.RawMessage) (events.SQSEventResponse, error) {
+func (h *Handler) Handle(ctx context.Context, event json.RawMessage) (events.SQSEventResponse, error) {
 	var response events.SQSEventResponse
 	var queued struct{ Records []message }
 	if json.Unmarshal(event, &queued) != nil || len(queued.Records) == 0 || queued.Records[0].MessageID == "" {
@@ -59,15 +64,15 @@ type message struct{ MessageID, Body string }
 
 // batch is one invocation of the ingest function.
 type batch struct {
-	invocation
-	*Ingest
+	*cloud.Invocation
+	*Handler
 	large *semaphore.Weighted
 }
 
 // handle returns an error or nil for each message.
-func (h *Ingest) handle(ctx context.Context, messages []message) []error {
-	b := batch{invocation{&h.opts, newMetrics(filesDone, filesFailed, recordsDelivered, recordsRejected, messagesFailed)}, h, semaphore.NewWeighted(maxLargeFiles)}
-	defer b.emit(b.Metrics, b.Table)
+func (h *Handler) handle(ctx context.Context, messages []message) []error {
+	b := batch{h.opts.Invoke(cloud.FilesDone, cloud.FilesFailed, cloud.RecordsDelivered, cloud.RecordsRejected, cloud.MessagesFailed), h, semaphore.NewWeighted(maxLargeFiles)}
+	defer b.Emit()
 
 	var mu sync.Mutex
 	errs := make([]error, len(messages))
@@ -91,7 +96,7 @@ func (h *Ingest) handle(ctx context.Context, messages []message) []error {
 	_ = files.Wait() // errors are kept by message
 	for i, err := range errs {
 		if err != nil {
-			b.count(messagesFailed, 1)
+			b.Count(cloud.MessagesFailed, 1)
 			b.Log.Error("the message will come again", "messageId", messages[i].MessageID, "error", err)
 		}
 	}
@@ -105,7 +110,7 @@ func (b batch) answer(ctx context.Context, n notice) error {
 		}
 		return nil
 	}
-	if o := n.readings[len(n.readings)-1]; o.Bucket == b.Bucket && isShipped(o.Key) {
+	if o := n.readings[len(n.readings)-1]; o.Bucket == b.Bucket && cloud.IsShipped(o.Key) {
 		return b.takeShipped(ctx, o.Object)
 	}
 	return b.takeExternal(ctx, n)
@@ -117,10 +122,10 @@ func (b batch) resume(ctx context.Context, id drop.ID) error {
 	if err != nil || item.Ended() && item.Due.IsZero() {
 		return err
 	}
-	if isShipped(item.Object.Key) {
+	if cloud.IsShipped(item.Object.Key) {
 		return b.resumeShipped(ctx, item)
 	}
-	job := ingest.Job{File: drop.File{Version: item.File, Open: objectOf(item).Opener(b.S3)}, Object: item.Object}
+	job := ingest.Job{File: drop.File{Version: item.File, Open: cloud.ObjectOf(item).Opener(b.S3)}, Object: item.Object}
 	for _, source := range b.External {
 		if source.Name == item.File.Source {
 			job.Fields = source.Fields
@@ -139,26 +144,26 @@ func (b batch) deliver(ctx context.Context, job ingest.Job) (ingest.Result, erro
 	}
 	result, err := b.worker.Deliver(ctx, job)
 	if err == nil && job.Skip != "" && result.Item.State == ledger.Skipped {
-		b.count(filesSkipped, 1)
+		b.Count(cloud.FilesSkipped, 1)
 	}
 	if err != nil || !result.Worked {
 		return result, err
 	}
-	b.count(recordsDelivered, result.Added.Delivered)
-	b.count(recordsFiltered, result.Added.Filtered)
-	b.count(recordsRejected, result.Added.Rejected)
+	b.Count(cloud.RecordsDelivered, result.Added.Delivered)
+	b.Count(cloud.RecordsFiltered, result.Added.Filtered)
+	b.Count(cloud.RecordsRejected, result.Added.Rejected)
 	switch result.Outcome {
 	case ingest.Done:
-		b.count(filesDone, 1)
-		b.count(bytesDone, job.Size)
+		b.Count(cloud.FilesDone, 1)
+		b.Count(cloud.BytesDone, job.Size)
 	case ingest.Failed:
-		b.count(filesFailed, 1)
+		b.Count(cloud.FilesFailed, 1)
 	case ingest.More:
-		b.count(filesHandedOff, 1)
-		b.about(job.Version).Info("file handed off", "read", result.Item.Checkpoint.Counts.Read)
+		b.Count(cloud.FilesHandedOff, 1)
+		b.About(job.Version).Info("file handed off", "read", result.Item.Checkpoint.Counts.Read)
 	case ingest.Wait:
-		b.count(filesWaiting, 1)
-		b.about(job.Version).Warn("file is waiting", "error", result.Item.Error, "due", result.Item.Due)
+		b.Count(cloud.FilesWaiting, 1)
+		b.About(job.Version).Warn("file is waiting", "error", result.Item.Error, "due", result.Item.Due)
 	}
 	return result, nil
 }

@@ -1,0 +1,73 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/cloud"
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ingest"
+	"github.com/snapship/snapship/internal/ledger"
+)
+
+// takeExternal delivers another tool's new object, once for each source that it matches.
+func (b batch) takeExternal(ctx context.Context, n notice) error {
+	o, gone := b.find(ctx, n)
+	if gone != nil && !errors.Is(gone, drop.ErrGone) {
+		return gone
+	}
+	var errs []error
+	for _, source := range b.External {
+		v, matches := source.Version(o)
+		if !matches {
+			continue
+		}
+		job := ingest.Job{File: drop.File{Version: v, Fields: source.Fields, Open: o.Opener(b.S3)}, Object: o.Object, Skip: source.Skip(v, time.Time{})}
+		if gone != nil {
+			job.Open = failing(gone)
+			if known, err := b.knows(ctx, v); known || err != nil {
+				errs = append(errs, err)
+				continue
+			}
+		}
+		_, err := b.deliver(ctx, job)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// find asks S3 for the mtime of an announced object, which no notification has. An
+// object that is gone comes back as it was announced, and one that no source takes as zero.
+func (b batch) find(ctx context.Context, n notice) (o bucket.Object, gone error) {
+	for _, announced := range n.readings {
+		if !slices.ContainsFunc(b.External, func(source cloud.External) bool { _, ok := source.Version(announced); return ok }) {
+			continue
+		}
+		found, err := bucket.Stat(ctx, b.S3, announced.Object)
+		if err == nil && announced.Revision != "" && announced.Revision != found.Revision {
+			err = fmt.Errorf("object %s/%s was overwritten before it was read; %w", found.Bucket, found.Key, drop.ErrGone)
+		}
+		if !errors.Is(err, drop.ErrGone) {
+			return found, err
+		}
+		if gone == nil {
+			o, gone = announced, err
+		}
+	}
+	return o, gone
+}
+
+// knows reports whether content that is gone has an item already, whatever its mtime
+// was. A late or repeated notification must not fail a file that was delivered.
+func (b batch) knows(ctx context.Context, v drop.Version) (bool, error) {
+	for item, err := range b.Ledger.List(ctx, ledger.Query{Path: v.Path, Source: v.Source}) {
+		if err != nil || item.File.Revision == v.Revision || v.Revision == "" {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
