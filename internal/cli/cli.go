@@ -1,5 +1,6 @@
-// Package cli is the snapship command: it reads flags and config, joins the other
-// packages, and turns what comes of it into output and an exit code.
+// Package cli is the snapship command. It turns flags and the config into calls of agent
+// and catalog, and their results into text and an exit code. It may import any package;
+// only cmd imports it.
 package cli
 
 import (
@@ -15,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/snapship/snapship/internal/agent"
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/option"
 )
@@ -41,7 +43,7 @@ type app struct {
 }
 
 // errIncomplete ends a command that has already said what was failed, rejected or left unfinished.
-var errIncomplete = errors.New("not everything was done")
+var errIncomplete = agent.ErrIncomplete
 
 // wrongCall is an error in the command line, or in the config for this command.
 type wrongCall struct{ error }
@@ -65,11 +67,12 @@ func Main(ctx context.Context, version string, args []string, streams Streams) i
 	}
 	_, badConfig := errors.AsType[*option.Error](err)
 	_, badCall := errors.AsType[wrongCall](err)
+	_, badOption := errors.AsType[agent.OptionError](err)
 	switch {
 	case !a.started:
 		fmt.Fprintf(a.Err, "See '%s --help'.\n", command.CommandPath())
 		return 2
-	case badConfig || badCall:
+	case badConfig || badCall || badOption:
 		return 2
 	}
 	return 1

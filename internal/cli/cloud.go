@@ -13,30 +13,30 @@ import (
 	"github.com/snapship/snapship/internal/secret"
 )
 
-// cloud is the config's AWS resources, with the settings to reach them.
-type cloud struct {
+// account is the config's AWS resources, with the settings to reach them.
+type account struct {
 	config.AWS
 	sdk aws.Config
 }
 
-func (a *app) openCloud(ctx context.Context, cfg *config.Config) (cloud, error) {
+func (a *app) openAccount(ctx context.Context, cfg *config.Config) (account, error) {
 	names, err := cfg.AWS()
 	if err != nil {
-		return cloud{}, err
+		return account{}, err
 	}
 	sdk, err := bucket.AWSConfig(ctx, names.Region)
 	if err != nil {
-		return cloud{}, wrongCall{err}
+		return account{}, wrongCall{err}
 	}
 	if sdk.Region == "" {
-		return cloud{}, wrongCallf("%s: set aws.region, or the variable AWS_REGION", a.configPath)
+		return account{}, wrongCallf("%s: set aws.region, or the variable AWS_REGION", a.configPath)
 	}
-	return cloud{names, sdk}, nil
+	return account{names, sdk}, nil
 }
 
-func (c cloud) s3() *s3.Client { return bucket.NewClient(c.sdk, "") }
+func (c account) s3() *s3.Client { return bucket.NewClient(c.sdk, "") }
 
-func (c cloud) ledger() (*dynamo.Store, error) {
+func (c account) ledger() (*dynamo.Store, error) {
 	if c.Table == "" {
 		return nil, wrongCallf("--cloud needs aws.table in the config, or the variable SNAPSHIP_TABLE")
 	}
@@ -46,7 +46,7 @@ func (c cloud) ledger() (*dynamo.Store, error) {
 // secrets reaches for AWS only if a sink names a secret there.
 func (a *app) secrets(cfg *config.Config) *secret.Store {
 	return secret.New(func(ctx context.Context) (aws.Config, error) {
-		cloud, err := a.openCloud(ctx, cfg)
-		return cloud.sdk, err
+		account, err := a.openAccount(ctx, cfg)
+		return account.sdk, err
 	})
 }

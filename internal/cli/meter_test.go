@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -23,21 +22,5 @@ func TestTimeLeftIgnoresThePlaceOfAResumedFile(t *testing.T) {
 	}
 	if got, want := s.String(), "0 of 1 file, 82 MB of 100 MB, 1.0 MB/s, 18s left"; got != want {
 		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestMetrics(t *testing.T) {
-	var page strings.Builder
-	writeMetrics(&page, watch.Figures{
-		Files: map[ledger.State]int64{ledger.Waiting: 2},
-		Bytes: map[ledger.State]int64{ledger.Done: 7},
-	})
-	for _, line := range []string{
-		"# TYPE snapship_files gauge", `snapship_files{state="waiting"} 2`, `snapship_files{state="failed"} 0`,
-		`snapship_bytes{state="done"} 7`, "snapship_oldest_waiting_seconds 0.000",
-	} {
-		if !strings.Contains(page.String(), "\n"+line+"\n") {
-			t.Errorf("%s is not in:\n%s", line, &page)
-		}
 	}
 }

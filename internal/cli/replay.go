@@ -9,12 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	functions "github.com/snapship/snapship/internal/cloud"
+	"github.com/snapship/snapship/internal/agent"
+	"github.com/snapship/snapship/internal/catalog"
+	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch/state"
-	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 // replay is one call of the command.
@@ -85,71 +86,76 @@ func (a *app) replay(ctx context.Context, r *replay) error {
 	if err != nil {
 		return err
 	}
-	books, err := a.openBooks(ctx, cfg, r.cloud, !r.dryRun)
-	if err != nil {
-		return err
-	}
-	defer books.Close()
-	if books.ledger == nil && books.ship != nil {
-		return wrongCallf("this host ships its files, so the cloud sends them again: pass --cloud")
-	}
-	books.ship = nil
-	items, err := books.items(ctx, &r.selection)
-	if err != nil {
-		return err
-	}
-	if len(items) == 0 {
-		fmt.Fprintln(a.Err, "no file matches: nothing to replay")
-		return nil
-	}
 	if r.cloud {
-		client := books.cloud.s3()
-		requested, err := a.request(ctx, r, books.ledger, items, func(item ledger.Item) error { return functions.Present(ctx, client, item) })
-		if len(requested) > 0 {
-			fmt.Fprintln(a.Err, "the functions start on them within a minute; `snapship status --cloud` shows the outcome")
-		}
-		return err
+		return a.replayInCloud(ctx, r, cfg)
 	}
-	return a.replayHere(ctx, r, cfg, books, items)
+	return a.replayHere(ctx, r, cfg)
 }
 
-func (a *app) replayHere(ctx context.Context, r *replay, cfg *config.Config, books books, items []ledger.Item) error {
-	opts, err := cfg.Watch()
+func (a *app) replayInCloud(ctx context.Context, r *replay, cfg *config.Config) error {
+	account, err := a.openAccount(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	requested, incomplete := a.request(ctx, r, books.ledger, items, func(item ledger.Item) error {
-		_, err := trackers.Find(ctx, opts, books.run, item.File)
+	store, err := account.ledger()
+	if err != nil {
 		return err
-	})
+	}
+	client := account.s3()
+	requested, err := a.request(ctx, r, &catalog.Catalog{Ledger: store}, func(item ledger.Item) error { return cloud.Present(ctx, client, item) })
+	if len(requested) > 0 {
+		fmt.Fprintln(a.Err, "the functions start on them within a minute; `snapship status --cloud` shows the outcome")
+	}
+	return err
+}
+
+func (a *app) replayHere(ctx context.Context, r *replay, cfg *config.Config) error {
+	access := agent.ReadWrite
+	if r.dryRun {
+		access = agent.ReadOnly
+	}
+	local, err := a.inspect(cfg, access)
+	if err != nil {
+		return err
+	}
+	defer local.Close()
+	if local.Ledger == nil && local.Shipped != nil {
+		return wrongCallf("this host ships its files, so the cloud sends them again: pass --cloud")
+	}
+	local.Shipped = nil
+	watched, err := cfg.Watch()
+	if err != nil {
+		return err
+	}
+	requested, incomplete := a.request(ctx, r, &local.Catalog, func(item ledger.Item) error { return local.Present(ctx, watched, item) })
 	if len(requested) == 0 {
 		return incomplete
 	}
-	store, err := state.Open(opts.DataDirectory, state.Run)
-	if errors.Is(err, state.ErrLocked) {
-		fmt.Fprintln(a.Err, "the running snapship sends them; `snapship status` shows the outcome")
-		return incomplete
-	} else if err != nil {
-		return err
-	}
-	defer store.Close()
-	local, err := a.openLocal(cfg, opts, store)
-	if err != nil {
-		return err
-	}
 	ctx, stop := a.untilStopped(ctx, 0)
 	defer stop()
-	return cmp.Or(local.resend(ctx, requested), local.close(), incomplete)
+	err = agent.Replay(ctx, watched.DataDirectory, func() (agent.Options, error) { return a.agentOptions(ctx, cfg, state.Run, watchFlags{}) }, requested)
+	if errors.Is(err, agent.ErrRunning) {
+		fmt.Fprintln(a.Err, "the running snapship sends them; `snapship status` shows the outcome")
+		return incomplete
+	}
+	return cmp.Or(err, incomplete)
 }
 
-// request asks for the replay of each item whose file is present, and names the others.
-func (a *app) request(ctx context.Context, r *replay, store ledger.Store, items []ledger.Item, present func(ledger.Item) error) (requested []ledger.Item, incomplete error) {
+// request asks for the replay of each selected item whose file is present, and names the others.
+func (a *app) request(ctx context.Context, r *replay, files *catalog.Catalog, present func(ledger.Item) error) (requested []ledger.Item, incomplete error) {
+	items, err := files.Items(ctx, r.Selection)
+	if err != nil {
+		return nil, err
+	}
+	if len(items) == 0 {
+		fmt.Fprintln(a.Err, "no file matches: nothing to replay")
+	}
 	slices.SortFunc(items, ledger.OldestFirst)
 	for _, item := range items {
 		name := r.describe(item)
 		err := present(item)
 		if err == nil && !r.dryRun {
-			item, err = ledger.RequestReplay(ctx, store, item, r.what)
+			item, err = ledger.RequestReplay(ctx, files.Ledger, item, r.what)
 		}
 		switch {
 		case errors.Is(err, drop.ErrGone):

@@ -3,27 +3,25 @@ package cli
 import (
 	"context"
 	"fmt"
-	"iter"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/spf13/pflag"
 
+	"github.com/snapship/snapship/internal/agent"
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/catalog"
+	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/ledger"
 )
 
 // selection is which files `status` and `replay` are about.
 type selection struct {
-	ledger.Query
+	catalog.Selection
 	cloud bool
-	// glob is matched against the whole path or, if it has no directory, the name.
-	glob string
 
 	states       []string
 	since, until string
@@ -83,7 +81,7 @@ func (s *selection) parseGlob(glob string) (err error) {
 	if !s.cloud && !bucket.IsPattern(glob) {
 		if info, err := os.Stat(glob); err == nil && info.IsDir() {
 			directory, err := filepath.Abs(glob)
-			s.glob = strings.TrimSuffix(literalGlob(slashed(directory)), "/") + "/**"
+			s.Glob = strings.TrimSuffix(literalGlob(catalog.Slashed(directory)), "/") + "/**"
 			return err
 		}
 		if hasDirectory {
@@ -94,46 +92,41 @@ func (s *selection) parseGlob(glob string) (err error) {
 	}
 	switch {
 	case isDirectory:
-		s.glob = strings.TrimSuffix(slashed(glob), "/") + "/**"
+		s.Glob = strings.TrimSuffix(catalog.Slashed(glob), "/") + "/**"
 	case hasDirectory && !strings.ContainsAny(glob, "*?[{"):
 		s.Path = glob
 	default:
 		// As in a source's include, **.csv is short for **/*.csv.
-		s.glob = strings.ReplaceAll(slashed(glob), "**.", "**/*.")
+		s.Glob = strings.ReplaceAll(catalog.Slashed(glob), "**.", "**/*.")
 	}
 	return nil
 }
 
-// slashed lets a path of any system be matched on any other.
-func slashed(p string) string { return strings.ReplaceAll(p, `\`, "/") }
-
-func (s *selection) matches(item ledger.Item) bool {
-	name := slashed(item.File.Path)
-	if !strings.Contains(s.glob, "/") {
-		name = path.Base(name)
-	}
-	return s.Matches(item) && (s.glob == "" || s.glob == name || doublestar.MatchUnvalidated(s.glob, name))
-}
-
-// from lists the selected items of a ledger.
-func (s *selection) from(ctx context.Context, store ledger.Store) (selected []ledger.Item, err error) {
-	for item, err := range store.List(ctx, s.Query) {
-		if err != nil {
-			return nil, fmt.Errorf("reading the ledger: %w", err)
-		}
-		if s.matches(item) {
-			selected = append(selected, item)
-		}
-	}
-	return selected, nil
-}
-
-func collect[T any](all iter.Seq2[T, error]) (values []T, err error) {
-	for value, err := range all {
+// openCatalog opens the cloud's ledger or the local state, whichever s is about.
+func (a *app) openCatalog(ctx context.Context, cfg *config.Config, s *selection) (*catalog.Catalog, error) {
+	if s.cloud {
+		account, err := a.openAccount(ctx, cfg)
 		if err != nil {
 			return nil, err
 		}
-		values = append(values, value)
+		store, err := account.ledger()
+		return &catalog.Catalog{Ledger: store}, err
 	}
-	return values, nil
+	local, err := a.inspect(cfg, agent.ReadOnly)
+	if err != nil {
+		return nil, err
+	}
+	return &local.Catalog, nil
+}
+
+func (a *app) inspect(cfg *config.Config, access agent.Access) (*agent.State, error) {
+	directory, err := cfg.DataDirectory()
+	if err != nil {
+		return nil, err
+	}
+	local, err := agent.Inspect(directory, access)
+	if err == nil && local.Empty() {
+		a.log.Info("nothing has been sent from here yet; for the cloud's ledger, pass --cloud", "dataDirectory", directory)
+	}
+	return local, err
 }

@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/snapship/snapship/internal/catalog"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/sink/sinktest"
 )
@@ -100,7 +101,7 @@ func (v *victim) finish(t *testing.T) (repeats int) {
 			t.Fatalf("header or line number was lost: %v", e.Fields)
 		}
 	}
-	var receipt ledger.Receipt
+	var receipt catalog.Receipt
 	out, _ := v.command("status", "--json").Output()
 	if err := json.Unmarshal(out, &receipt); err != nil || len(ids) != rows || receipt.Counts != (ledger.Counts{Read: rows, Delivered: rows}) {
 		t.Errorf("%d of %d rows arrived, and the receipt is %s", len(ids), rows, out)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snapship/snapship/internal/catalog"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 )
@@ -47,31 +48,28 @@ func (a *app) status(ctx context.Context, s *selection, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	books, err := a.openBooks(ctx, cfg, s.cloud, false)
+	files, err := a.openCatalog(ctx, cfg, s)
 	if err != nil {
 		return err
 	}
-	defer books.Close()
-	items, err := books.items(ctx, s)
-	if err != nil {
-		return err
-	}
+	defer files.Close()
 	out := newListing(a.Out, asJSON)
 	if s.Rejected {
-		return cmp.Or(listRejects(ctx, out, books.ledger, items), out.flush())
-	}
-	if len(s.States) > 0 {
-		if items, err = books.withAllSegments(ctx, s, items); err != nil {
+		items, err := files.Items(ctx, s.Selection)
+		if err != nil {
 			return err
 		}
+		return cmp.Or(listRejects(ctx, out, files.Ledger, items), out.flush())
 	}
-	listReceipts(out, slices.DeleteFunc(ledger.Receipts(items), func(r ledger.Receipt) bool {
-		return len(s.States) > 0 && !slices.Contains(s.States, r.State)
-	}))
+	receipts, err := files.Receipts(ctx, s.Selection)
+	if err != nil {
+		return err
+	}
+	listReceipts(out, receipts)
 	return out.flush()
 }
 
-func listReceipts(out *listing, receipts []ledger.Receipt) {
+func listReceipts(out *listing, receipts []catalog.Receipt) {
 	out.head("STATE", "SOURCE", "HOST", "MODIFIED", "SIZE", "READ", "DELIVERED", "FILTERED", "REJECTED", "PATH", "WHY")
 	for _, r := range receipts {
 		out.row(r, r.State, r.Source, r.Host, localTime(r.Modified), byteSize(r.Size),

@@ -2,20 +2,18 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/spf13/cobra"
 
+	"github.com/snapship/snapship/internal/agent"
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/catalog"
 	"github.com/snapship/snapship/internal/config"
-	"github.com/snapship/snapship/internal/drop"
-	"github.com/snapship/snapship/internal/ledger"
 )
 
 const onlineTimeout = 20 * time.Second
@@ -74,21 +72,25 @@ func (a *app) tryOnline(ctx context.Context, cfg *config.Config) (outcome error)
 		return err == nil
 	}
 	if names, _ := cfg.AWS(); names.Bucket != "" || names.Table != "" {
-		cloud, err := a.openCloud(ctx, cfg)
+		account, err := a.openAccount(ctx, cfg)
 		if err != nil {
 			return err
 		}
-		if host, _ := cfg.Host(); cloud.Bucket != "" {
-			ships = try("bucket "+cloud.Bucket, func(ctx context.Context) error { return cloud.tryBucket(ctx, host) })
+		if host, _ := cfg.Host(); account.Bucket != "" {
+			ships = try("bucket "+account.Bucket, func(ctx context.Context) error { return agent.CheckBucket(ctx, account.s3(), account.Bucket, host) })
 		}
-		if cloud.Table != "" {
-			try("table "+cloud.Table, cloud.tryTable)
+		if store, err := account.ledger(); err == nil {
+			try("table "+account.Table, (&catalog.Catalog{Ledger: store}).Ping)
 		}
 	}
 	if !cfg.HasSinks() {
 		return outcome
 	}
-	sinks, _, err := a.openSinks(cfg)
+	delivery, err := a.delivery(cfg)
+	if err != nil {
+		return err
+	}
+	sinks, err := delivery.OpenSinks()
 	if err != nil {
 		return err
 	}
@@ -97,25 +99,4 @@ func (a *app) tryOnline(ctx context.Context, cfg *config.Config) (outcome error)
 		sinks[name].Close()
 	}
 	return outcome
-}
-
-// tryBucket begins an upload and gives it up: that needs the edge's rights, and makes no object.
-func (c cloud) tryBucket(ctx context.Context, host string) error {
-	client, at := c.s3(), drop.Object{Bucket: c.Bucket, Key: drop.HostPrefix(host) + "check"}
-	upload, err := client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: &at.Bucket, Key: &at.Key})
-	if err != nil {
-		return err
-	}
-	return bucket.Abort(ctx, client, at, *upload.UploadId)
-}
-
-func (c cloud) tryTable(ctx context.Context) error {
-	store, err := c.ledger()
-	if err == nil {
-		_, err = store.Get(ctx, drop.Version{Source: "check"}.ID())
-	}
-	if errors.Is(err, ledger.ErrNotFound) {
-		return nil
-	}
-	return err
 }

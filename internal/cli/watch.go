@@ -7,18 +7,15 @@ import (
 	"os"
 	"os/signal"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapship/snapship/internal/config"
-	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/agent"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
-	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 // watchFlags are the flags of `ship` and `run`.
@@ -27,20 +24,28 @@ type watchFlags struct {
 	timeout      time.Duration
 }
 
-// destination is where a watching command takes its files.
-type destination struct {
-	// command needs only its Handler, and what tunes the watcher to it.
-	command watch.Command
-	// beside, if set, runs beside the watcher; with once, after it, so as to see all that came up meanwhile.
-	beside func(ctx context.Context, once bool) error
-	close  func() error
+func (a *app) runCommand() *cobra.Command {
+	return a.watching(&cobra.Command{
+		Use:   "run",
+		Short: "Watch the sources and deliver straight to the sinks",
+		Example: `  snapship run -c /etc/snapship/snapship.yaml
+  snapship run --once --timeout 2h    # a backfill; run it again to go on
+  snapship run --dry-run`,
+	}, state.Run)
 }
 
-// connector makes a destination, once the data directory is locked.
-type connector func(context.Context, *config.Config, watch.Options, *state.DB) (destination, error)
+func (a *app) shipCommand() *cobra.Command {
+	return a.watching(&cobra.Command{
+		Use:   "ship",
+		Short: "Watch the sources and upload settled files to S3",
+		Example: `  snapship ship -c /etc/snapship/snapship.yaml
+  snapship ship --once --timeout 2h    # a backfill; run it again to go on
+  snapship ship --dry-run`,
+	}, state.Ship)
+}
 
 // watching completes command as one that watches the sources for a purpose.
-func (a *app) watching(command *cobra.Command, purpose state.Purpose, connect connector) *cobra.Command {
+func (a *app) watching(command *cobra.Command, purpose state.Purpose) *cobra.Command {
 	var f watchFlags
 	command.Args = cobra.NoArgs
 	command.Flags().BoolVar(&f.once, "once", false, "take the files that are there now, then end")
@@ -52,7 +57,7 @@ func (a *app) watching(command *cobra.Command, purpose state.Purpose, connect co
 		}
 		ctx, stop := a.untilStopped(command.Context(), f.timeout)
 		defer stop()
-		return a.watch(ctx, f, purpose, connect)
+		return a.watch(ctx, f, purpose)
 	}
 	return command
 }
@@ -76,7 +81,7 @@ func (a *app) untilStopped(ctx context.Context, timeout time.Duration) (context.
 	return ctx, stop
 }
 
-func (a *app) watch(ctx context.Context, f watchFlags, purpose state.Purpose, connect connector) (err error) {
+func (a *app) watch(ctx context.Context, f watchFlags, purpose state.Purpose) (err error) {
 	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
@@ -84,49 +89,26 @@ func (a *app) watch(ctx context.Context, f watchFlags, purpose state.Purpose, co
 	for _, notice := range cfg.Notices {
 		a.log.Info(notice)
 	}
-	opts, err := cfg.Watch()
-	if err != nil {
-		return err
-	}
-	openState := state.Open
-	if f.dryRun {
-		openState, connect, f.once = state.Scratch, a.listInstead, true
-	}
-	store, err := openState(opts.DataDirectory, purpose)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, store.Close()) }()
-
 	var meter *meter
 	if f.once && !f.dryRun {
 		meter = a.newMeter(purpose == state.Run && printsEvents(cfg))
 	}
 	defer meter.stop()
-	to, err := connect(ctx, cfg, opts, store)
+	opts, err := a.agentOptions(ctx, cfg, purpose, f)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, to.close()) }()
-	command := to.command
-	command.Store, command.Log, command.Once, command.DryRun = store, a.log, f.once, f.dryRun
-	watcher, err := watch.New(opts, command, trackers.New)
+	running, err := agent.Open(ctx, opts)
 	if err != nil {
-		return wrongCall{err}
+		return err
 	}
-	if cfg.MetricsListen != "" && !f.dryRun {
-		stop, err := serveMetrics(ctx, cfg.MetricsListen, watcher.Figures)
-		if err != nil {
-			return err
-		}
-		defer stop()
-	}
+	defer func() { err = errors.Join(err, running.Close()) }()
 
 	began := time.Now()
-	meter.start(watcher.Figures)
-	summary, err := runBeside(ctx, watcher, to, f.once)
+	meter.start(running.Figures)
+	summary, err := running.Run(ctx)
 	meter.stop()
-	if !f.once || err != nil && !errors.Is(err, errIncomplete) {
+	if !opts.Once || err != nil && !errors.Is(err, agent.ErrIncomplete) {
 		return err
 	}
 	fmt.Fprintln(a.Err, describe(summary, time.Since(began), purpose, f.dryRun))
@@ -134,44 +116,6 @@ func (a *app) watch(ctx context.Context, f watchFlags, purpose state.Purpose, co
 		return errIncomplete
 	}
 	return err
-}
-
-func runBeside(ctx context.Context, watcher *watch.Watcher, to destination, once bool) (watch.Summary, error) {
-	if once && to.beside != nil {
-		summary, err := watcher.Run(ctx)
-		if err == nil {
-			err = to.beside(ctx, once)
-		}
-		return summary, err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var beside sync.WaitGroup
-	var besideErr error
-	if to.beside != nil {
-		beside.Go(func() { besideErr = to.beside(ctx, once) })
-	}
-	summary, err := watcher.Run(ctx)
-	if err != nil {
-		cancel()
-	}
-	beside.Wait()
-	if err != nil {
-		return summary, err
-	}
-	return summary, besideErr
-}
-
-// listInstead is the destination of a dry run.
-func (a *app) listInstead(context.Context, *config.Config, watch.Options, *state.DB) (destination, error) {
-	var mu sync.Mutex
-	list := func(_ context.Context, file drop.File) (watch.Outcome, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		_, err := fmt.Fprintf(a.Out, "would send %s (source %s, %s)\n", printable(file.Path), printable(file.Source), byteSize(file.Size))
-		return watch.Clean, err
-	}
-	return destination{command: watch.Command{Handler: list}, close: func() error { return nil }}, nil
 }
 
 // describe is the last line of a run with --once.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"github.com/snapship/snapship/internal/catalog"
 	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/drop/droptest"
@@ -99,7 +100,7 @@ func TestSegmentsArriveInAnyOrder(t *testing.T) {
 			return file
 		}
 		head := json.RawMessage(`{"v":1,"delimiter":",","columns":["id","name"]}`)
-		receipt := func() ledger.Receipt { return ledger.Receipts(r.items())[0] }
+		receipt := func() catalog.Receipt { return catalog.Receipts(r.items())[0] }
 
 		r.handle(r.ship(segment(event.Position{Offset: 16, Records: 2, Lines: 3, Head: head}, 4), segment(event.Position{}, 12)))
 		r.ship(segment(event.Position{Offset: 12, Records: 1, Lines: 2, Head: head}, 4)) // whose notification is lost

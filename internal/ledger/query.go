@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -35,4 +36,9 @@ func (q Query) selects(v drop.Version) bool {
 		(q.Host == "" || q.Host == v.Host) &&
 		(q.Since.IsZero() || !v.Modified.Before(q.Since)) &&
 		(q.Until.IsZero() || v.Modified.Before(q.Until))
+}
+
+// OldestFirst orders items by mtime, then by path and place in the file.
+func OldestFirst(a, b Item) int {
+	return cmp.Or(a.File.Modified.Compare(b.File.Modified), cmp.Compare(a.File.Path, b.File.Path), cmp.Compare(a.File.Offset, b.File.Offset))
 }

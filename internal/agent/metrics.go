@@ -1,4 +1,4 @@
-package cli
+package agent
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 )
 
 // serveMetrics answers Prometheus at /metrics until stop is called.
-func serveMetrics(ctx context.Context, address string, figures func() watch.Figures) (stop func(), err error) {
+func serveMetrics(ctx context.Context, address string, figures func() watch.Figures) (stop func() error, err error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("metrics.listen: %w", err)
@@ -25,7 +25,7 @@ func serveMetrics(ctx context.Context, address string, figures func() watch.Figu
 	})
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }()
-	return func() { _ = server.Close() }, nil
+	return server.Close, nil
 }
 
 func writeMetrics(w io.Writer, figures watch.Figures) {

@@ -1,4 +1,4 @@
-package ledger
+package catalog
 
 import (
 	"cmp"
@@ -6,18 +6,20 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/snapship/snapship/internal/ledger"
 )
 
 // Receipt is what a user is told about one file version, or one followed file.
 type Receipt struct {
-	Source   string    `json:"source"`
-	Host     string    `json:"host"`
-	Path     string    `json:"path"`
-	Modified time.Time `json:"modified"`
-	Size     int64     `json:"size"`
-	Sink     string    `json:"sink"`
-	State    State     `json:"state"`
-	Counts
+	Source   string       `json:"source"`
+	Host     string       `json:"host"`
+	Path     string       `json:"path"`
+	Modified time.Time    `json:"modified"`
+	Size     int64        `json:"size"`
+	Sink     string       `json:"sink"`
+	State    ledger.State `json:"state"`
+	ledger.Counts
 	Started  *time.Time `json:"started"`
 	Finished *time.Time `json:"finished"`
 	Error    string     `json:"error"`
@@ -25,16 +27,16 @@ type Receipt struct {
 
 // Receipts sums up items, oldest file first. The segments of a followed file become
 // one receipt. A missing segment is reported as a gap.
-func Receipts(items []Item) []Receipt {
+func Receipts(items []ledger.Item) []Receipt {
 	type stream struct{ source, host, id string }
-	streams := map[stream][]Item{}
+	streams := map[stream][]ledger.Item{}
 	var receipts []Receipt
 	for _, item := range items {
 		if file := item.File; file.Stream != "" {
 			key := stream{file.Source, file.Host, file.Stream}
 			streams[key] = append(streams[key], item)
 		} else {
-			receipts = append(receipts, item.receipt())
+			receipts = append(receipts, receiptOf(item))
 		}
 	}
 	for _, segments := range streams {
@@ -46,12 +48,7 @@ func Receipts(items []Item) []Receipt {
 	return receipts
 }
 
-// OldestFirst orders items by mtime, then by path and place in the file.
-func OldestFirst(a, b Item) int {
-	return cmp.Or(a.File.Modified.Compare(b.File.Modified), cmp.Compare(a.File.Path, b.File.Path), cmp.Compare(a.File.Offset, b.File.Offset))
-}
-
-func (i Item) receipt() Receipt {
+func receiptOf(i ledger.Item) Receipt {
 	return Receipt{
 		Source: i.File.Source, Host: i.File.Host, Path: i.File.Path,
 		Modified: i.File.Modified.UTC(), Size: i.File.Offset + i.File.Size,
@@ -69,12 +66,12 @@ func optional(t time.Time) *time.Time {
 }
 
 // join gives a followed file the counts of all its segments, and the state of the worst.
-func join(segments []Item) Receipt {
-	slices.SortFunc(segments, func(a, b Item) int { return cmp.Compare(a.File.Offset, b.File.Offset) })
-	gravity := func(s State) int { return slices.Index(States(), s) }
+func join(segments []ledger.Item) Receipt {
+	slices.SortFunc(segments, func(a, b ledger.Item) int { return cmp.Compare(a.File.Offset, b.File.Offset) })
+	gravity := func(s ledger.State) int { return slices.Index(ledger.States(), s) }
 
-	joined := segments[len(segments)-1].receipt()
-	joined.Counts, joined.Started = Counts{}, optional(segments[0].Started)
+	joined := receiptOf(segments[len(segments)-1])
+	joined.Counts, joined.Started = ledger.Counts{}, optional(segments[0].Started)
 	var gaps []string
 	end := segments[0].File.Offset
 	for _, segment := range segments {
@@ -88,12 +85,12 @@ func join(segments []Item) Receipt {
 		}
 	}
 	if len(gaps) > 0 {
-		if joined.State != Failed {
-			joined.State = Waiting
+		if joined.State != ledger.Failed {
+			joined.State = ledger.Waiting
 		}
 		joined.Error = strings.TrimSuffix("bytes "+strings.Join(gaps, ", ")+" have not arrived; "+joined.Error, "; ")
 	}
-	if joined.State == Waiting || joined.State == Running {
+	if joined.State == ledger.Waiting || joined.State == ledger.Running {
 		joined.Finished = nil
 	}
 	return joined

@@ -1,0 +1,102 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ingest"
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/ledger/sqlite"
+	"github.com/snapship/snapship/internal/sink"
+	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/state"
+)
+
+// Delivery says how `run` reads files, and where their events go.
+type Delivery struct {
+	Sources map[string]ingest.Source
+	Sinks   map[string]sink.Options
+}
+
+// deliverer takes files to their sinks. Whoever makes one holds the lock on the data directory.
+type deliverer struct {
+	worker *ingest.Worker
+	ledger *sqlite.Store
+	opts   watch.Options
+	state  *state.DB
+	log    *slog.Logger
+}
+
+func ledgerPath(dataDirectory string) string { return filepath.Join(dataDirectory, "ledger.db") }
+
+func newDeliverer(opts Options, store *state.DB) (*deliverer, error) {
+	sinks, err := opts.Delivery.OpenSinks()
+	if err != nil {
+		return nil, err
+	}
+	items, err := sqlite.Open(ledgerPath(opts.Watch.DataDirectory))
+	if err != nil {
+		return nil, err
+	}
+	worker := &ingest.Worker{Ledger: items, Sources: opts.Delivery.Sources, Sinks: sinks, Log: opts.Log, Exclusive: true}
+	return &deliverer{worker, items, opts.Watch, store, opts.Log}, nil
+}
+
+// OpenSinks makes the sinks. The caller closes them.
+func (d Delivery) OpenSinks() (map[string]*sink.Sink, error) {
+	sinks := map[string]*sink.Sink{}
+	for name, opts := range d.Sinks {
+		made, err := sink.New(opts)
+		if err != nil {
+			return nil, OptionError{err}
+		}
+		sinks[name] = made
+	}
+	return sinks, nil
+}
+
+// outputs are the files that sinks write, which no source may read back.
+func (d Delivery) outputs() (paths []string) {
+	for _, opts := range d.Sinks {
+		if opts.Type == sink.File {
+			paths = append(paths, opts.Path)
+		}
+	}
+	return paths
+}
+
+func (d *deliverer) close() error {
+	for _, s := range d.worker.Sinks {
+		s.Close()
+	}
+	return d.ledger.Close()
+}
+
+func (d *deliverer) handle(ctx context.Context, file drop.File) (watch.Outcome, error) {
+	job := ingest.Job{File: file, Watched: true}
+	result, err := d.worker.Deliver(ctx, job)
+	if err == nil && !result.Worked && result.Item.Gone {
+		// The watcher offers such a version again only when it has come back.
+		if _, err = ledger.RequestReplay(ctx, d.ledger, *result.Item, ledger.ReplayFailed); err == nil {
+			result, err = d.worker.Deliver(ctx, job)
+		}
+	}
+	return outcomeOf(result, err)
+}
+
+func outcomeOf(result ingest.Result, err error) (watch.Outcome, error) {
+	switch {
+	case err != nil:
+		return watch.Flawed, err
+	case result.Outcome == ingest.Wait || result.Outcome == ingest.More:
+		return watch.Flawed, errors.New(result.Item.Error)
+	case result.Outcome == ingest.Failed || result.Item.Checkpoint.Counts.Rejected > 0:
+		return watch.Flawed, nil
+	case !result.Worked:
+		return watch.Known, nil
+	}
+	return watch.Clean, nil
+}

@@ -1,0 +1,83 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+
+	"github.com/snapship/snapship/internal/catalog"
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/ledger/sqlite"
+	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/trackers"
+)
+
+// Access says whether the ledger of a State may be written.
+type Access bool
+
+// The kinds of Access.
+const (
+	ReadOnly  Access = false
+	ReadWrite Access = true
+)
+
+// State is what `run` and `ship` have written in a data directory.
+type State struct {
+	catalog.Catalog
+	run *state.DB
+}
+
+// Inspect takes no lock, and so works beside a running Agent.
+func Inspect(dataDirectory string, access Access) (*State, error) {
+	s := &State{}
+	if err := s.open(dataDirectory, access); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *State) open(dataDirectory string, access Access) error {
+	shipped, err := state.Inspect(dataDirectory, state.Ship)
+	if err == nil {
+		s.Shipped, s.Closers = itemsOf(shipped), append(s.Closers, shipped)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if s.run, err = state.Inspect(dataDirectory, state.Run); err != nil {
+		return unlessMissing(err)
+	}
+	s.Found, s.Closers = itemsOf(s.run), append(s.Closers, s.run)
+	s.Unavailable = func(item ledger.Item) bool { return item.Error == watch.Away }
+
+	openLedger := sqlite.Inspect
+	if access == ReadWrite {
+		openLedger = sqlite.Open
+	}
+	items, err := openLedger(ledgerPath(dataDirectory))
+	if err == nil {
+		s.Ledger, s.Closers = items, append(s.Closers, items)
+	}
+	return unlessMissing(err)
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func itemsOf(store *state.DB) catalog.Lister {
+	return func(ctx context.Context) iter.Seq2[ledger.Item, error] { return watch.Receipts(ctx, store) }
+}
+
+// Empty reports whether neither command has ever run here.
+func (s *State) Empty() bool { return len(s.Closers) == 0 }
+
+// Present gives drop.ErrGone if the file of an item of `run` can no longer be read.
+func (s *State) Present(ctx context.Context, opts watch.Options, item ledger.Item) error {
+	_, err := trackers.Find(ctx, opts, s.run, item.File)
+	return err
+}

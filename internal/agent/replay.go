@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/snapship/snapship/internal/catalog"
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ingest"
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/trackers"
+)
+
+const (
+	// replayPoll is how soon a running process notices what `snapship replay` asked for.
+	replayPoll = 2 * time.Second
+	// Many small files are replayed at once, so that they share requests. A large one
+	// counts for more, since it may hold a whole batch.
+	replaySlots = 256
+	largeSlots  = replaySlots / 4
+	smallReplay = 64 << 10
+)
+
+// ErrIncomplete means that a replay ended with records that have not arrived. The log says why.
+var ErrIncomplete = errors.New("not everything was sent")
+
+// Replay sends items whose replay has been requested. It gives ErrRunning if another
+// process has the data directory; that process then sends them. The options are loaded
+// only when they are needed, since an operator's shell may lack the sinks' secrets.
+func Replay(ctx context.Context, dataDirectory string, load func() (Options, error), items []ledger.Item) error {
+	store, err := state.Open(dataDirectory, state.Run)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	opts, err := load()
+	if err != nil {
+		return err
+	}
+	d, err := newDeliverer(opts, store)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(d.replay(ctx, items), d.close())
+}
+
+// serveReplays is the local sweep. Only replays are ever due: the watcher retries the rest.
+func (d *deliverer) serveReplays(ctx context.Context, once bool) error {
+	for ctx.Err() == nil {
+		query := ledger.Query{DueBy: time.Now()}
+		if once {
+			query.DueBy = query.DueBy.AddDate(1, 0, 0) // there is no later chance
+		}
+		due, err := catalog.Collect(d.ledger.List(ctx, query))
+		if err == nil {
+			err = d.replay(ctx, due)
+		}
+		if once {
+			return err
+		}
+		if err != nil && ctx.Err() == nil && !errors.Is(err, ErrIncomplete) {
+			d.log.Error("cannot look for replays", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(replayPoll):
+		}
+	}
+	return nil
+}
+
+// replay delivers items from wherever their files now lie. Those that it does not
+// come to stay due.
+func (d *deliverer) replay(ctx context.Context, items []ledger.Item) error {
+	var incomplete atomic.Bool
+	var group sync.WaitGroup
+	free := semaphore.NewWeighted(replaySlots)
+	for _, sequence := range d.sequences(items) {
+		slots := int64(1)
+		if len(sequence) > 1 || sequence[0].File.Size > smallReplay {
+			slots = largeSlots
+		}
+		if err := free.Acquire(ctx, slots); err != nil {
+			incomplete.Store(true)
+			break
+		}
+		group.Go(func() {
+			defer free.Release(slots)
+			for _, item := range sequence {
+				if complete := d.replayOne(ctx, item); !complete {
+					incomplete.Store(true)
+				}
+			}
+		})
+	}
+	group.Wait()
+	if incomplete.Load() {
+		return ErrIncomplete
+	}
+	return nil
+}
+
+// sequences groups the items that go one after another: those of an ordered source,
+// and the segments of a followed file.
+func (d *deliverer) sequences(items []ledger.Item) (all [][]ledger.Item) {
+	slices.SortFunc(items, ledger.OldestFirst)
+	indexes := map[[2]string]int{}
+	for _, item := range items {
+		key := [2]string{item.File.Source, item.File.Stream}
+		ordered := d.worker.Sources[item.File.Source].Ordered
+		if ordered {
+			key[1] = ""
+		}
+		if at, ok := indexes[key]; ok && (ordered || item.File.Stream != "") {
+			all[at] = append(all[at], item)
+		} else {
+			indexes[key], all = len(all), append(all, []ledger.Item{item})
+		}
+	}
+	return all
+}
+
+// replayOne reports whether all of item's records have now arrived.
+func (d *deliverer) replayOne(ctx context.Context, item ledger.Item) bool {
+	if ctx.Err() != nil {
+		return false
+	}
+	outcome, err := outcomeOf(d.worker.Deliver(ctx, ingest.Job{File: d.find(ctx, item)}))
+	if err != nil {
+		d.log.Warn("replay is waiting", "path", item.File.Path, "error", err)
+	}
+	return outcome != watch.Flawed
+}
+
+func (d *deliverer) find(ctx context.Context, item ledger.Item) drop.File {
+	file := drop.File{Version: item.File, Start: item.Start}
+	for _, source := range d.opts.Sources {
+		if source.Name == file.Source {
+			file.Fields = source.Fields
+		}
+	}
+	var err error
+	if file.Open, err = trackers.Find(ctx, d.opts, d.state, item.File); err != nil {
+		file.Open = func(context.Context, int64) (io.ReadCloser, error) { return nil, err }
+	}
+	return file
+}

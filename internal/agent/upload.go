@@ -1,0 +1,46 @@
+package agent
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ship"
+	"github.com/snapship/snapship/internal/watch"
+)
+
+// smallUploads is how many small files are uploaded at once, each on its own connection.
+const smallUploads = 16
+
+// Upload says where `ship` puts files.
+type Upload struct {
+	Client *s3.Client
+	ship.Options
+}
+
+func (u Upload) handler(log *slog.Logger) watch.Handler {
+	shipper := ship.New(u.Client, u.Options)
+	return func(ctx context.Context, file drop.File) (watch.Outcome, error) {
+		already, err := shipper.Ship(ctx, file)
+		if already {
+			return watch.Known, err
+		}
+		if err == nil && file.Stream == "" {
+			log.Info("file shipped", "source", file.Source, "path", file.Path, "size", file.Size)
+		}
+		return watch.Clean, err
+	}
+}
+
+// CheckBucket begins an upload and aborts it. That needs an edge host's rights, and makes no object.
+func CheckBucket(ctx context.Context, client *s3.Client, name, host string) error {
+	at := drop.Object{Bucket: name, Key: drop.HostPrefix(host) + "check"}
+	upload, err := client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: &at.Bucket, Key: &at.Key})
+	if err != nil {
+		return err
+	}
+	return bucket.Abort(ctx, client, at, *upload.UploadId)
+}

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/snapship/snapship/internal/agent"
+	"github.com/snapship/snapship/internal/config"
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ship"
+	"github.com/snapship/snapship/internal/sink"
+	"github.com/snapship/snapship/internal/watch/state"
+)
+
+// agentOptions resolves those sections of the config that the command uses.
+func (a *app) agentOptions(ctx context.Context, cfg *config.Config, purpose state.Purpose, f watchFlags) (opts agent.Options, err error) {
+	opts = agent.Options{Purpose: purpose, Once: f.once, MetricsListen: cfg.MetricsListen, Log: a.log}
+	if opts.Watch, err = cfg.Watch(); err != nil {
+		return opts, err
+	}
+	switch {
+	case f.dryRun:
+		opts.Once, opts.DryRun, opts.MetricsListen = true, a.wouldSend, ""
+	case purpose == state.Ship:
+		opts.Upload, err = a.upload(ctx, cfg)
+	default:
+		// To die of a closed stdout or stderr would be a hard kill, and repeat batches.
+		signal.Ignore(syscall.SIGPIPE)
+		opts.Delivery, err = a.delivery(cfg)
+	}
+	return opts, err
+}
+
+func (a *app) wouldSend(file drop.File) error {
+	_, err := fmt.Fprintf(a.Out, "would send %s (source %s, %s)\n", printable(file.Path), printable(file.Source), byteSize(file.Size))
+	return err
+}
+
+func (a *app) upload(ctx context.Context, cfg *config.Config) (agent.Upload, error) {
+	account, err := a.openAccount(ctx, cfg)
+	if err != nil {
+		return agent.Upload{}, err
+	}
+	if account.Bucket == "" {
+		return agent.Upload{}, wrongCallf("%s: ship needs aws.bucket; `snapship run` delivers without AWS", a.configPath)
+	}
+	return agent.Upload{Client: account.s3(), Options: ship.Options{Bucket: account.Bucket, MaxUploadRate: account.MaxUploadRate}}, nil
+}
+
+func (a *app) delivery(cfg *config.Config) (agent.Delivery, error) {
+	sinks, err := cfg.Sinks(a.secrets(cfg))
+	for name, opts := range sinks {
+		opts.Stdout = eventOutput{a}
+		sinks[name] = opts
+	}
+	return agent.Delivery{Sources: cfg.Ingest(), Sinks: sinks}, err
+}
+
+// eventOutput is stdout for sinks. It stops the command once its reader has gone.
+type eventOutput struct{ *app }
+
+func (o eventOutput) Write(p []byte) (int, error) {
+	n, err := o.Out.Write(p)
+	if errors.Is(err, syscall.EPIPE) {
+		o.outClosed.Store(true)
+		o.stop()
+	}
+	return n, err
+}
+
+func printsEvents(cfg *config.Config) bool {
+	all, _ := cfg.Sinks(nil) // an error comes again when the sinks are opened
+	return slices.ContainsFunc(slices.Collect(maps.Values(all)), func(o sink.Options) bool { return o.Type == sink.Stdout })
+}
