@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"os"
@@ -19,7 +20,7 @@ func Receipts(ctx context.Context, store state.Store) iter.Seq2[ledger.Item, err
 			item := ledger.Item{File: r.Version, State: r.State, Error: reason(r), Started: r.Started, Finished: r.Finished}
 			switch {
 			case err != nil:
-			case r.Tail != nil && r.Offset+r.Size == 0 && r.Error == "":
+			case r.Tail != nil && r.Offset+r.Size == 0 && item.Error == "":
 				continue
 			case store.Purpose() == state.Run && r.State != ledger.Waiting && r.State != ledger.Skipped:
 				continue
@@ -39,7 +40,7 @@ func reason(r state.Record) string {
 	if r.State == ledger.Waiting && !r.Missing.IsZero() && !Remote(r.Path) && EmptyDir(r.At.Path) {
 		return Away
 	}
-	return r.Error
+	return cmp.Or(r.Error, r.Reason.Text())
 }
 
 // Away is the reason in the receipt of a file that waits for its file system.

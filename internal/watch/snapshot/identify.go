@@ -70,11 +70,11 @@ func (t *task) identify(ctx context.Context) (data []byte, err error) {
 		if fresh = r.State == "" || r.Hash == "" && s.owes(r); fresh {
 			r = state.Record{Version: r.Version, Hash: c.Hash, State: ledger.Waiting, Started: time.Now()}
 			if old {
-				r.State, r.Error = ledger.Skipped, watch.SkippedOld
+				r.State, r.Reason = ledger.Skipped, state.TooOld
 			}
 		}
-		if r.State == ledger.Failed && !r.Missing.IsZero() && r.Error == givenUp {
-			r.State = ledger.Waiting
+		if r.State == ledger.Failed && !r.Missing.IsZero() && r.Reason == state.Vanished {
+			r.State, r.Reason = ledger.Waiting, ""
 		}
 		r.At, r.Missing, r.Removed = t.file, time.Time{}, false
 		return tx.Put(r)

@@ -13,10 +13,6 @@ import (
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
-// givenUp is the error of a version that was nowhere to be found. Should it come back
-// after all, it is handed out again.
-const givenUp = "the file vanished before it was finished"
-
 // orphan is a version that was handed out, never finished, and is no longer where it was.
 type orphan struct {
 	job     queue.Job
@@ -80,7 +76,7 @@ func (o *orphan) Run(ctx context.Context) error {
 	outcome, err := s.HandOver(ctx, drop.File{Version: r.Version, Open: gone}, &o.pending)
 	switch {
 	case errors.Is(err, drop.ErrGone) || err == nil && outcome == watch.Flawed:
-		r.State, r.Error = ledger.Failed, givenUp
+		r.State, r.Reason, r.Error = ledger.Failed, state.Vanished, ""
 		s.Log.Warn("the file changed or vanished before it was finished", "path", r.Path)
 	case err == nil:
 		r.State, r.Error = s.Watcher.FinishedAs(outcome), ""

@@ -108,7 +108,8 @@ func (s *snapshots) noteUnmarked(ctx context.Context, tasks []*task) {
 
 // noteWaiting stores why a file that has no record yet is waiting.
 func (t *task) noteWaiting(tx state.Tx, why error) error {
-	note := t.note(ledger.Waiting, why.Error())
+	note := t.note(ledger.Waiting, "")
+	note.Error = why.Error()
 	r, err := tx.Get(state.KeyOf(note.Version))
 	if err != nil || r.Hash != "" || r.State == ledger.Skipped {
 		return err

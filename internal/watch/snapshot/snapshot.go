@@ -105,7 +105,7 @@ func (s *snapshots) Load(ctx context.Context) error {
 
 // owes reports whether there is more to do for a record.
 func (s *snapshots) owes(r state.Record) bool {
-	return r.State == ledger.Waiting || r.Clean && s.AfterRead != watch.AfterRead{} || r.Error == watch.SkippedOld && !s.TooOld(r.At)
+	return r.State == ledger.Waiting || r.Clean && s.AfterRead != watch.AfterRead{} || r.Reason == state.TooOld && !s.TooOld(r.At)
 }
 
 func (s *snapshots) Changed() bool          { return s.storage.Changed() }
@@ -238,7 +238,7 @@ func (s *snapshots) skipExisting(ctx context.Context) error {
 	}
 	err := s.Watcher.Save(ctx, func(tx state.Tx) error {
 		for _, t := range skipped {
-			if err := tx.Put(t.note(ledger.Skipped, watch.SkippedExisting)); err != nil {
+			if err := tx.Put(t.note(ledger.Skipped, state.Existing)); err != nil {
 				return err
 			}
 		}

@@ -50,8 +50,8 @@ func (t *task) version() drop.Version {
 }
 
 // note is a record of the file that was made without reading it.
-func (t *task) note(in ledger.State, why string) state.Record {
-	return state.Record{Version: t.version(), At: t.file, State: in, Error: why, Started: time.Now()}
+func (t *task) note(in ledger.State, why state.Reason) state.Record {
+	return state.Record{Version: t.version(), At: t.file, State: in, Reason: why, Started: time.Now()}
 }
 
 // resume goes on with a version that was identified, perhaps under another name.
@@ -144,7 +144,7 @@ func (t *task) adopt() {
 func (s *snapshots) deliver(ctx context.Context, r *state.Record, open drop.Opener, t *watch.Pending, resumed bool) error {
 	outcome, err := s.HandOver(ctx, drop.File{Version: r.Version, Open: open}, t)
 	ended := *r
-	ended.State, ended.Error, ended.Finished = s.Watcher.FinishedAs(outcome), "", time.Now()
+	ended.State, ended.Reason, ended.Error, ended.Finished = s.Watcher.FinishedAs(outcome), "", "", time.Now()
 	// The ledger of run lies beside this state, so what it knows of a version that was
 	// handed out from here is about these bytes. An object in S3 may be anyone's.
 	ended.Clean = err == nil && (outcome == watch.Clean || outcome == watch.Known && (r.Clean || resumed && s.Watcher.Store.Purpose() == state.Run))

@@ -40,8 +40,10 @@ type Record struct {
 	Removed bool
 
 	State ledger.State
-	// Error says why the file is waiting, failed or skipped.
-	Error string
+	// Reason says why the file is waiting, failed or skipped. Error is the text of a fault
+	// that has no Reason; it is only ever shown.
+	Reason Reason
+	Error  string
 	// Clean means that exactly these bytes arrived, so that afterRead may act.
 	Clean             bool
 	Started, Finished time.Time

@@ -23,13 +23,24 @@ func schema() localdb.Schema {
 			PRIMARY KEY (source, path, version)
 		) WITHOUT ROWID;
 		CREATE INDEX strays ON files (source, at_modified / 1000000000, hash) WHERE missing > 0 AND NOT removed;
-		CREATE TABLE watches (name TEXT PRIMARY KEY) WITHOUT ROWID;`)}
+		CREATE TABLE watches (name TEXT PRIMARY KEY) WITHOUT ROWID;`),
+		// Version 2 has codes for reasons, and SHA-256 in the hash of whole files.
+		localdb.Script(`
+		ALTER TABLE files ADD COLUMN reason TEXT NOT NULL DEFAULT '';
+		UPDATE files SET reason = CASE
+			WHEN error = 'it was there when the source first started (processExisting: false)' THEN 'existing'
+			WHEN error = 'it is older than maxAge' THEN 'too_old'
+			WHEN error = 'the file vanished before it was finished' THEN 'vanished'
+			WHEN error LIKE 'no readyMarker %' THEN 'no_marker'
+			ELSE '' END WHERE error != '' AND stream = '';
+		UPDATE files SET error = '' WHERE reason != '';`),
+	}
 }
 
 const (
 	columns = `source, path, host, modified, size, revision, stream, start, hash, tail,
 		at_path, at_literal, at_size, at_modified, at_changed, at_inode, packed, missing, removed,
-		state, error, clean, started, finished`
+		state, reason, error, clean, started, finished`
 	selectRecords = "SELECT " + columns + " FROM files"
 	byKey         = " WHERE source = ? AND path = ? AND version = ?"
 )
@@ -86,10 +97,10 @@ func (t tx) Put(r Record) (err error) {
 	if r.At.Path == r.Path {
 		r.At.Path = ""
 	}
-	_, err = t.exec("REPLACE INTO files ("+columns+", version, live) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+	_, err = t.exec("REPLACE INTO files ("+columns+", version, live) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
 		r.Source, r.Path, r.Host, r.Modified.UnixNano(), r.Size, r.Revision, r.Stream, r.Offset, r.Hash, string(tail),
 		r.At.Path, r.At.Literal, r.At.Size, r.At.Modified, r.At.Changed, int64(r.At.Inode), r.Packed, nanos(r.Missing), r.Removed,
-		string(r.State), r.Error, r.Clean, nanos(r.Started), nanos(r.Finished), KeyOf(r.Version).Version, r.Live())
+		string(r.State), string(r.Reason), r.Error, r.Clean, nanos(r.Started), nanos(r.Finished), KeyOf(r.Version).Version, r.Live())
 	return err
 }
 
@@ -98,7 +109,7 @@ func scanRecord(scan func(dest ...any) error) (r Record, err error) {
 	var modified, inode, missing, started, finished int64
 	err = scan(&r.Source, &r.Path, &r.Host, &modified, &r.Size, &r.Revision, &r.Stream, &r.Offset, &r.Hash, &tail,
 		&r.At.Path, &r.At.Literal, &r.At.Size, &r.At.Modified, &r.At.Changed, &inode, &r.Packed, &missing, &r.Removed,
-		&r.State, &r.Error, &r.Clean, &started, &finished)
+		&r.State, &r.Reason, &r.Error, &r.Clean, &started, &finished)
 	if err == nil && tail != "" {
 		err = json.Unmarshal([]byte(tail), &r.Tail)
 	}

@@ -1,0 +1,5 @@
+//go:build !linux && !windows
+
+package disk
+
+func askWriters(uintptr, string) Writers { return WritersUnknown }

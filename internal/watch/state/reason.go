@@ -1,0 +1,45 @@
+package state
+
+// Reason is the stored code for why a file is waiting, skipped or failed.
+type Reason string
+
+// Why a file is waiting. With no Reason it waits for its turn, or for what Record.Error says.
+const (
+	OpenForWriting Reason = "open"
+	Changing       Reason = "changing"
+	Empty          Reason = "empty"
+	CutRecord      Reason = "cut_record"
+	WritersUnknown Reason = "writers_unknown"
+	NoMarker       Reason = "no_marker"
+	// Away is never stored: it is looked up when a receipt is made.
+	Away Reason = "away"
+)
+
+// Why a file is skipped.
+const (
+	Existing      Reason = "existing"
+	TooOld        Reason = "too_old"
+	TemporaryName Reason = "temporary_name"
+	Withdrawn     Reason = "withdrawn"
+)
+
+// Vanished is why a file that was nowhere to be found has failed.
+const Vanished Reason = "vanished"
+
+var reasonTexts = map[Reason]string{
+	OpenForWriting: "a process has it open for writing",
+	Changing:       "it keeps changing",
+	Empty:          "it is empty, so its writer may not have begun",
+	CutRecord:      "it ends inside a record, so its writer may not have finished",
+	WritersUnknown: "snapship cannot tell whether a process is still writing it",
+	NoMarker:       "no readyMarker is there that is as new as the file",
+	Away:           "its directory is empty or missing, as on a share that is down",
+	Existing:       "it was there when the source first started (processExisting: false)",
+	TooOld:         "it is older than maxAge",
+	TemporaryName:  "it has the name of an unfinished file; to read such files, spell their suffix or leading dot in include",
+	Withdrawn:      "it went away while it was empty or still being written",
+	Vanished:       "the file vanished before it was finished",
+}
+
+// Text is the sentence that people are shown.
+func (r Reason) Text() string { return reasonTexts[r] }
