@@ -3,6 +3,7 @@ package decode
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -53,20 +54,76 @@ func (c charset) stateful() bool {
 
 // decoder returns the decoder for the text after the byte order mark, if start has one.
 // It is nil for UTF-8.
-func (c charset) decoder(start []byte) (decoder transform.Transformer, bom []byte) {
-	decoder = c.NewDecoder()
+func (c charset) decoder(start []byte) (_ *decoder, bom []byte) {
+	d := &decoder{Transformer: c.NewDecoder()}
 	if c.unit < 4 { // the mark of UTF-32LE begins with that of UTF-16LE
-		decoder = unicode.BOMOverride(decoder)
+		d.Transformer = unicode.BOMOverride(d.Transformer)
 	}
 	// With no room to write to, a decoder consumes the mark and nothing else.
-	if _, n, _ := decoder.Transform(nil, start[:min(len(start), 4)], true); n > 0 {
+	if _, n, _ := d.Transform(nil, start[:min(len(start), 4)], true); n > 0 {
 		bom = bytes.Clone(start[:n])
 	}
 	switch {
 	case string(bom) == utf8BOM || bom == nil && c.Encoding == encoding.Nop:
 		return nil, bom
 	case len(bom) == 2 || bom == nil && c.unit == 2:
-		return newUTF16Decoder(decoder), bom
+		d.Transformer, d.replacement = newUTF16Decoder(d.Transformer), d.inByteOrder("\xff\xfd")
+	case c.unit == 4:
+		d.replacement = d.inByteOrder("\x00\x00\xff\xfd")
+	case c.Encoding == simplifiedchinese.GB18030:
+		d.replacement = []byte("\x84\x31\xa4\x37")
 	}
-	return decoder, bom
+	return d, bom
+}
+
+const (
+	replacement = "\uFFFD"
+	// spoiled stands for bytes that are invalid in their encoding. It is as long as the
+	// replacement, and is not UTF-8, so that one check finds invalid bytes of any encoding.
+	spoiled = "\xff\xff\xff"
+)
+
+// decoder is a decoder of x/text that can tell a U+FFFD of the file from one of its own making.
+type decoder struct {
+	transform.Transformer
+	// replacement is U+FFFD as the encoding writes it, if it can.
+	replacement []byte
+}
+
+// inByteOrder takes U+FFFD with its high byte first.
+func (d *decoder) inByteOrder(bigEndian string) []byte {
+	char, letter := []byte(bigEndian), make([]byte, 8)
+	_, _, _ = d.Transform(letter, []byte("\x00\x00\x00a")[4-len(char):], true) // there is room
+	if letter[0] != 'a' {
+		slices.Reverse(char)
+	}
+	return char
+}
+
+// spoil takes the text that raw was decoded to, overwrites each U+FFFD that stands for
+// invalid bytes, and reports whether there was one.
+func (d *decoder) spoil(text, raw []byte) (found bool) {
+	for {
+		i := bytes.Index(text, []byte(replacement))
+		if i < 0 {
+			return found
+		}
+		genuine := false
+		if d.replacement != nil {
+			// Decoding again writes the same text, and shows where its bytes are.
+			_, before, _ := d.Transform(text[:i], raw, true)
+			_, size, _ := d.Transform(text[i:i+len(replacement)], raw[before:], true)
+			genuine, raw = bytes.Equal(raw[before:before+size], d.replacement), raw[before+size:]
+		}
+		if !genuine {
+			copy(text[i:], spoiled)
+			found = true
+		}
+		text = text[i+len(replacement):]
+	}
+}
+
+// readable returns a copy of spoiled text for a person to look at.
+func readable(text []byte) []byte {
+	return bytes.ReplaceAll(text, []byte(spoiled), []byte(replacement))
 }

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/transform"
+
+	"github.com/snapship/snapship/internal/event"
 )
 
 // encoded writes text in the named encoding, with a substitute for what that lacks.
@@ -41,11 +43,11 @@ func TestEncodings(t *testing.T) {
 	check("latin1", "M\xfcller", "Müller")
 	check("cp850", "M\x81ller", "Müller")
 	check("IBM037", "\xc1\x25\xc2", "A", "B")
-	check("Shift_JIS", "\x95\x5c\n\x95", "表", "~\uFFFD")
+	check("Shift_JIS", "\x95\x5c\n\x95", "表", badBytes)
 	check("ISO-2022-JP", "\x1b$BF|K\\\x1b(B\na", "日本", "a")
 	check("UTF-16LE", "\xe5\x65\x2c\x67\x9e\x8a", "日本語")
 	check("UTF-32LE", "\xff\xfe\x00\x00a\x00\x00\x00", "a")
-	check("UTF-16LE", "a\x00\x00\xd8\n\x00b\x00", "~a\uFFFD", "b")
+	check("UTF-16LE", "a\x00\x00\xd8\n\x00b\x00", badBytes, "b")
 }
 
 func TestUTF16AgreesWithXText(t *testing.T) {
@@ -92,4 +94,43 @@ func TestWhatIsNotTextIsRefused(t *testing.T) {
 		wrong(text, fault("check encoding"))
 		wrong(encoded(t, "UTF-16BE", text), fault("check encoding"))
 	}
+}
+
+const badBytes = "!" + rejectEncoding
+
+func TestOnlyInvalidBytesRejectARecord(t *testing.T) {
+	for name, bad := range map[string]string{
+		"UTF-8": "\xfc", "UTF-16LE": "\x00\xdc", "UTF-16BE": "\xdc\x00", "UTF-32LE": "\x00\x00\xff\xfd", "UTF-32BE": "\xfd\xff\x00\x00", "GB18030": "\xff",
+	} {
+		check := func(opts Options, text string, want ...string) {
+			t.Helper()
+			opts.Encoding = name
+			parts := strings.Split(text, "BAD")
+			data, bom := "", encoded(t, name, "")
+			for _, part := range parts {
+				data += bad + strings.TrimPrefix(encoded(t, name, part), bom)
+			}
+			checker(t, "", opts)(data[len(bad):], want...)
+		}
+		if name != "UTF-8" {
+			check(Options{}, "\uFFFD a \uFFFD\n\uFFFDBAD\uFFFD\n\uFFFD", "\uFFFD a \uFFFD", badBytes, "\uFFFD")
+			check(Options{Mode: Text}, "aBAD", badBytes)
+		}
+		check(withHeader, "\uFFFD,b\n1,BAD\n\uFFFD,2", badBytes, "{\"\uFFFD\":\"\uFFFD\",\"b\":\"2\"}")
+		check(withHeader, "aBAD,b\n1,2", fault("set encoding"))
+		check(Options{Mode: CSV}, "1,BAD\n2,\uFFFD", badBytes, "2,\uFFFD")
+		check(Options{Mode: JSON}, "[{\"a\":\"BAD\"},\"BAD\",\"\uFFFD\"]", badBytes, badBytes, "\uFFFD")
+		check(Options{Mode: XML, Record: "r"}, "<t>BAD<r>\uFFFD</r><r a='BAD'/><r>BAD</r><r>é</r></t>", "\uFFFD", badBytes, badBytes, "é")
+	}
+	// UTF-8 lines keep their bytes, for the encoder to write as \xNN.
+	checker(t, "", Options{Mode: Text})("M\xfcller", "M\xfcller")
+}
+
+func TestRowsUnderAnInvalidHeaderKeepTheirNumbers(t *testing.T) {
+	const data = "\xe4,b\n1,2\n3,4\n"
+	checker(t, "", withHeader)(zipped(t, "a", data, "b", "c\n5"), "a: !"+rejectHeader, "a: !"+rejectHeader, `b: {"c":"5"}`)
+	got := read(t, input("", []byte(gzipped(data))), withHeader, event.Position{Records: 1})
+	equal(t, got.summary(), []string{"!" + rejectHeader})
+	stored := event.Position{Offset: 8, Records: 1, Lines: 2, Head: []byte(`{"v":1,"delimiter":",","columns":["\ufffd","b"],"flawed":true}`)}
+	equal(t, read(t, input("", []byte(data)), withHeader, stored).summary(), []string{"!" + rejectHeader})
 }

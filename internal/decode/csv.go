@@ -13,6 +13,7 @@ import (
 
 const (
 	rejectQuote   = "a quoted cell is not closed, or has a stray quote and runs past its line"
+	rejectHeader  = "the header has bytes that are invalid in its encoding: set encoding to the one that the file was written in"
 	rejectColumns = "the row has more cells than the limit of 16384"
 )
 
@@ -56,14 +57,14 @@ func (r *rows) next(rec *event.Record) error {
 	switch {
 	case err != nil || rec.Reject != "":
 		return err
+	case r.flawed:
+		rec.Data, rec.Reject = bytes.TrimRight(row, "\r\n"), rejectHeader
+	case r.lines.text.offset() > r.stops.validEnd && !utf8.Valid(row):
+		rec.Data, rec.Reject = bytes.TrimRight(row, "\r\n"), rejectEncoding
 	case r.columns == nil:
 		rec.Data = bytes.TrimRight(row, "\r\n")
 	default:
-		valid := r.lines.text.offset() <= r.stops.validEnd || utf8.Valid(row)
-		if !valid || r.flawed {
-			rec.Mark = event.MarkInvalidBytes
-		}
-		rec.Data, rec.Object = r.object(row, valid), true
+		rec.Data, rec.Object = r.object(row), true
 	}
 	return nil
 }
@@ -112,14 +113,12 @@ func (r *rows) reject(rec *event.Record, reason string) error {
 	return r.lines.reject(rec, reason)
 }
 
-func (r *rows) object(row []byte, valid bool) []byte {
+func (r *rows) object(row []byte) []byte {
 	// The first key closes a value that is not there. Its comma becomes the brace.
 	room := r.keysSize + len(row) + 2*short
 	out := r.out[:0]
 	for i := 0; i < len(r.columns); i++ {
-		if valid {
-			out, i = r.appendShort(slices.Grow(out, room), row, i)
-		}
+		out, i = r.appendShort(slices.Grow(out, room), row, i)
 		if i == len(r.columns) {
 			break
 		}
@@ -129,12 +128,12 @@ func (r *rows) object(row []byte, valid bool) []byte {
 		}
 		switch column := &r.columns[i]; {
 		case column.unnamed && c.start == c.end:
-		case valid && !c.escapes && !c.doubled:
+		case !c.escapes && !c.doubled:
 			out = append(append(out, column.key...), row[c.start:c.end]...)
-		case valid && !c.escapes:
+		case !c.escapes:
 			out = appendRequoted(append(out, column.key...), row[c.start:c.end])
 		default:
-			out, _ = event.AppendEscaped(append(out, column.key...), c.value(row, &r.scratch))
+			out = event.AppendEscapedValid(append(out, column.key...), c.value(row, &r.scratch))
 		}
 	}
 	end := `"}`
@@ -144,7 +143,7 @@ func (r *rows) object(row []byte, valid bool) []byte {
 		} else {
 			out = append(out, `","`...)
 		}
-		out, _ = event.AppendEscaped(out, r.cells[i].value(row, &r.scratch))
+		out = event.AppendEscapedValid(out, r.cells[i].value(row, &r.scratch))
 	}
 	out = append(out, end...)
 	r.out, out[1] = out, '{'
@@ -194,7 +193,7 @@ func appendRequoted(out, text []byte) []byte {
 
 // name gives every column a distinct name. Names as written come first, so that none
 // is displaced by one that was made up.
-func (r *rows) name(written []string) {
+func (r *rows) name(written []string) (names []string) {
 	// taken holds, for each name in use, the last suffix that was tried on it.
 	taken := make(map[string]int, len(written)+1)
 	free := func(name string) string {
@@ -212,10 +211,11 @@ func (r *rows) name(written []string) {
 		r.keysSize += len(key)
 		return key
 	}
-	r.columns = make([]column, len(written))
+	r.columns, names = make([]column, len(written)), make([]string, len(written))
 	for i, name := range written {
 		if name != "" && taken[name] == 0 {
-			r.columns[i].key = key(free(name), `:"`)
+			names[i] = free(name)
+			r.columns[i].key = key(names[i], `:"`)
 		}
 	}
 	for i, name := range written {
@@ -224,11 +224,14 @@ func (r *rows) name(written []string) {
 			if column.unnamed = name == ""; column.unnamed {
 				name = "column_" + strconv.Itoa(i+1)
 			}
-			column.key = key(free(name), `:"`)
+			names[i] = free(name)
+			column.key = key(names[i], `:"`)
 		}
 		if len(column.key) < short && !column.unnamed {
 			column.shortSize = uint8(copy(column.shortKey[:], column.key))
 		}
 	}
-	r.extra = key(free("extra"), `:["`)
+	extra := free("extra")
+	r.extra = key(extra, `:["`)
+	return append(names, extra)
 }

@@ -27,8 +27,8 @@ func TestCSVRows(t *testing.T) {
 	check("a,b\nC:\\tmp,\t\x01\r.\n", `{"a":"C:\\tmp","b":"\t\u0001\r."}`)
 	got := check("a,b\n,\n\"\",\"\"\n  \n\"x\r\ny\",1\r\n2,3\n\x1a", `{"a":"x\r\ny","b":"1"}`, `{"a":"2","b":"3"}`)
 	equal(t, got.lines(), []int64{5, 7})
-	check("a,b\nM\xfcller,1\nx,2\n", `~{"a":"M\\xfcller","b":"1"}`, `{"a":"x","b":"2"}`)
-	check("\xe4,\xf6\n1,2\n", `~{"\\xe4":"1","\\xf6":"2"}`)
+	check("a,b\nM\xfcller,1\nx,2\n", badBytes, `{"a":"x","b":"2"}`)
+	check("\xe4,\xf6\n1,2\n", fault("set encoding"))
 	check("a,b\n")
 	check("a,b\n1,\"{\"\"k\"\": [1, \"\"\"\"]}\"\n\"\",\"\n\"\"x\"\"\n\"\n", `{"a":"1","b":"{\"k\": [1, \"\"]}"}`, `{"a":"","b":"\n\"x\"\n"}`)
 
@@ -131,12 +131,12 @@ func TestCSVAsToolsSaveIt(t *testing.T) {
 		checker(t, "", got.resolved)(data, got.summary()...)
 	}
 	same(0, "#TYPE System.Diagnostics.Process\n\"id\",\"name\"\n\"1\",\"a\"\n\"2\",\"b\"\n")
-	same(0, "#TYPE KeyValuePair`2[[System.String, mscorlib],[System.Int32, mscorlib]]\nid;name\n1;a\n2;b\n")
+	same(1, "#TYPE KeyValuePair`2[[System.String, mscorlib],[System.Int32, mscorlib]]\nid;name\n1;a\n2;b\n")
 	same(1, "#Version: 15.0\n#Fields: id,name\n1,a\n2,b\n")
 	same(2, "id,name\n--,----\n1,a\n2,b\n\n(2 rows affected)\n")
-	same(1, "id|name\n1|a\n2|b\n(2 rows)\n")
+	same(2, "id|name\n1|a\n2|b\n(2 rows)\n")
 	same(1, "\n\"id\",\"name\"\n1,\"a\"\n2,\"b\"\n\n2 rows selected.\n\n")
-	same(3, "01.03.2026   List   1\n---------\n|id|name|\n|-------|\n|1|a|\n|2|b|\n---------\n")
+	same(4, "01.03.2026   List   1\n---------\n|id|name|\n|-------|\n|1|a|\n|2|b|\n---------\n")
 	same(0, "id, name\n1,\"a\"\n2, b\n")
 	check(encoded(t, "UTF-16LE", "\uFEFF#TYPE System.String\r\n\"name\"\r\n\"a\"\r\n"), `{"name":"a"}`)
 

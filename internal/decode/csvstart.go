@@ -15,7 +15,7 @@ import (
 // startCSV takes from the file's head what the options leave open, and reads the header.
 func (f *fileReader) startCSV(tsv bool) (_ framer, err error) {
 	if err := validCellDelimiter(f.opts.Delimiter); err != nil {
-		return nil, &Fault{err.Error()}
+		return nil, &Fault{Reason: err.Error()}
 	}
 	var found table
 	if !f.resumed {
@@ -39,10 +39,10 @@ func (f *fileReader) startCSV(tsv bool) (_ framer, err error) {
 	case f.opts.Header && len(f.head.Columns) == 0:
 		return nil, faultf("this part of the file was cut when the source had no header: list the names in columns")
 	case f.opts.Header:
-		r.name(f.head.Columns)
+		f.columns = r.name(f.head.Columns)
 		r.flawed = f.head.Flawed
 	case len(f.opts.Columns) > 0:
-		r.name(f.opts.Columns)
+		f.columns = r.name(f.opts.Columns)
 	}
 	return r.next, nil
 }
@@ -65,6 +65,9 @@ func (f *fileReader) findTable(tsv bool) (found table, err error) {
 		f.opts.PreambleLines = new(int(f.lines.count))
 		f.notice("skipped a title above the header, up to line %d; set preambleLines to choose otherwise", f.lines.count)
 	}
+	if f.opts.Delimiter == "" && found.delimiter != "," {
+		f.notice("the delimiter is %q; set delimiter to choose otherwise", found.delimiter)
+	}
 	if found.rival != "" {
 		f.notice("the header has no %q, which is the delimiter, but it has %q", found.delimiter, found.rival)
 	}
@@ -76,7 +79,7 @@ func (f *fileReader) notice(format string, args ...any) {
 	if f.member != "" {
 		message = fmt.Sprintf("member %q: %s", f.member, message)
 	}
-	f.source.Notice(message)
+	f.source.note(message)
 }
 
 func (f *fileReader) readHeader(r *rows) error {
@@ -91,7 +94,10 @@ func (f *fileReader) readHeader(r *rows) error {
 	if len(row) > maxHeader {
 		return errLongHeader()
 	}
-	f.head.Flawed = !utf8.Valid(row) || f.transcoder != nil && hasReplacement(row)
+	f.head.Flawed = !utf8.Valid(row)
+	if f.head.Flawed && !f.underway {
+		return faultf("%s", rejectHeader)
+	}
 	f.head.Columns = make([]string, len(r.cells))
 	for i, c := range r.cells {
 		name := event.AppendRepaired(r.out[:0], c.value(row, &r.scratch))

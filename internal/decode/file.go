@@ -2,11 +2,11 @@ package decode
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
-
-	"golang.org/x/text/encoding/unicode"
+	"unicode/utf8"
 
 	"github.com/snapship/snapship/internal/event"
 )
@@ -31,7 +31,11 @@ type fileReader struct {
 
 	// resumed is set if reading starts in the middle; enterable, if it could.
 	resumed, enterable bool
-	records            int64
+	// underway is set if records were delivered from this file, or may be from others beside it.
+	underway bool
+	// columns are those that Input.Columns has yet to be told.
+	columns []string
+	records int64
 	// end is the place in text after the last record, with endLines line ends before it.
 	end, endLines int64
 	encodedHead   json.RawMessage
@@ -44,6 +48,7 @@ func (f *fileReader) start(opts Options, from event.Position) (err error) {
 		name = f.source.Name
 	}
 	f.opts, f.text = opts.forFile(name), f.content
+	f.underway = from.Records > 0 || f.member != ""
 	if f.foreign != "" {
 		return f.refuse()
 	}
@@ -125,9 +130,6 @@ func (f *fileReader) startText(encoding charset) error {
 		f.head.BOM = bom
 		f.content.skip(len(bom))
 	}
-	if decoder == nil && f.opts.Mode == XML {
-		decoder = unicode.UTF8.NewDecoder() // the XML parser would stop at an invalid byte
-	}
 	if decoder != nil {
 		f.transcoder = &transcoder{raw: f.content, decoder: decoder}
 		f.transcoder.needed = func() (one, from int64) { return f.end, f.text.offset() }
@@ -137,6 +139,9 @@ func (f *fileReader) startText(encoding charset) error {
 		return nil
 	}
 	text, err := f.text.head(sniffSize)
+	if f.transcoder != nil && f.transcoder.spoiled {
+		text = readable(text)
+	}
 	switch {
 	case err != nil || looksLikeText(text, f.opts.Delimiter) && (!wide || !wronglyWide(text, wasUTF8)):
 		return err
@@ -172,15 +177,22 @@ func (f *fileReader) startLines() (err error) {
 	return err
 }
 
-func (f *fileReader) next(rec *event.Record, number int64) error {
+// next reads a record. One that is not wanted is only reread, on the way to a position.
+func (f *fileReader) next(rec *event.Record, number int64, wanted bool) error {
 	*rec = event.Record{Number: number, Line: f.records + 1, Member: f.member}
 	if err := f.frame(rec); err != nil {
 		return err
 	}
+	if f.columns != nil && wanted && f.source.Columns != nil {
+		if err := f.source.Columns(f.member, f.columns); err != nil {
+			return &Fault{Reason: err.Error()}
+		}
+		f.columns = nil
+	}
 	f.records++
 	f.end, f.endLines = f.text.offset(), f.lines.count
-	if f.transcoder != nil && f.transcoder.replaced && hasReplacement(rec.Data) {
-		rec.Mark = event.MarkInvalidBytes
+	if f.transcoder != nil && f.transcoder.spoiled && !utf8.Valid(rec.Data) {
+		rec.Data, rec.Reject = readable(rec.Data), cmp.Or(rec.Reject, rejectEncoding)
 	}
 	return nil
 }

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+
+	"github.com/snapship/snapship/internal/event"
 )
 
 // Input is the bytes to read.
@@ -16,19 +19,25 @@ type Input struct {
 	// Growing says that the file is still being written. An unfinished last record
 	// is then held back, and so is a head that does not yet show how to read the file.
 	Growing bool
-	// Notice, if set, is told what was passed over, such as title rows.
-	Notice func(message string)
+	// Note, if set, is told what the reader decided or passed over, such as title rows. A read
+	// gives each note once, and at most 20. A reread repeats them.
+	Note func(text string)
+	// Columns, if set, is told the keys that records can have, before the first record under
+	// a header or with fixed names. An error fails the file there.
+	Columns func(member string, names []string) error
 }
 
 // Fault is something wrong with the file, or with the settings for it. Reading it
 // again with the same options fails the same way.
 type Fault struct {
 	Reason string
+	// Skip says that nothing is wrong: the file is of a kind that holds no records.
+	Skip bool
 }
 
 func (f *Fault) Error() string { return f.Reason }
 
-func faultf(format string, args ...any) error { return &Fault{fmt.Sprintf(format, args...)} }
+func faultf(format string, args ...any) error { return &Fault{Reason: fmt.Sprintf(format, args...)} }
 
 func isFault(err error) bool {
 	_, ok := errors.AsType[*Fault](err)
@@ -48,6 +57,18 @@ type source struct {
 	err    error
 	// unpacked counts the bytes that all layers together have given.
 	unpacked int64
+	notes    []string
+}
+
+func (s *source) note(text string) {
+	if len(s.notes) == maxNotes-1 {
+		text = "further notes are left out"
+	}
+	text = event.Clip(text, maxNoteSize)
+	if s.Note != nil && len(s.notes) < maxNotes && !slices.Contains(s.notes, text) {
+		s.notes = append(s.notes, text)
+		s.Note(text)
+	}
 }
 
 func (s *source) Read(p []byte) (int, error) {

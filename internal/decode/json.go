@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	rejectJSON     = "the record is not valid JSON, or is nested deeper than the limit of 10000"
-	rejectLongJSON = rejectTooLong + "; if it holds an array of records, set records"
+	rejectJSON      = "the record is not valid JSON, or is nested deeper than the limit of 10000"
+	rejectSurrogate = `the string has a \u escape that is half a character, which no encoding can hold`
+	rejectLongJSON  = rejectTooLong + "; if it holds an array of records, set records"
 )
 
 // jsonPlace is where in a file's structure a record ended.
@@ -237,17 +238,21 @@ func (j *jsonValues) check(text []byte) (int, error) {
 // emit makes a record of a valid value: an object, the text of a string, or else the value as written.
 func (j *jsonValues) emit(rec *event.Record, value []byte) {
 	if !utf8.Valid(value) {
-		value, rec.Mark = bytes.ToValidUTF8(value, []byte("\uFFFD")), event.MarkInvalidBytes
+		rec.Data, rec.Reject = value, rejectEncoding
+		return
 	}
 	object := value[0] == '{'
-	// Neither call can fail on a valid value, but for a lone surrogate, which becomes U+FFFD.
 	switch {
 	case value[0] == '"':
-		j.out, _ = jsontext.AppendUnquote(append(j.out[:0], ' '), value)
+		var err error
+		if j.out, err = jsontext.AppendUnquote(append(j.out[:0], ' '), value); err != nil {
+			rec.Data, rec.Reject = value, rejectSurrogate
+			return
+		}
 		value = j.out[1:]
 	case bytes.IndexByte(value, '\n') >= 0 || bytes.IndexByte(value, '\r') >= 0:
 		j.out = append(j.out[:0], value...)
-		_ = (*jsontext.Value)(&j.out).Compact()
+		_ = (*jsontext.Value)(&j.out).Compact() // the value is valid
 		value = j.out
 	}
 	rec.Data, rec.Object = value, object

@@ -20,7 +20,8 @@ func TestJSONValues(t *testing.T) {
 	if got.records[0].Object || got.records[2].Object || !got.records[4].Object {
 		t.Error("only objects are objects")
 	}
-	check("{\"a\":\"M\xfcller\"}", "~{\"a\":\"M\uFFFDller\"}")
+	check("{\"a\":\"M\xfcller\"}", badBytes)
+	check(`"\ud800"`, "!"+rejectSurrogate)
 }
 
 func TestOneBadJSONLineIsOneReject(t *testing.T) {

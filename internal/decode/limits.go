@@ -7,6 +7,8 @@ const (
 	maxColumns   = 16_384    // as in Excel
 	maxHeader    = 200 << 10 // as JSON: it travels in every ledger write
 	maxTitleRows = 64
+	maxNotes     = 20
+	maxNoteSize  = 300
 
 	maxXMLDepth = 1000
 	maxXMLNodes = 500_000 // elements and attributes in one record
@@ -22,7 +24,8 @@ const (
 )
 
 const (
-	rejectTooLong = "the record is longer than the limit of 16 MiB"
+	rejectTooLong  = "the record is longer than the limit of 16 MiB"
+	rejectEncoding = "the record has bytes that are invalid in its encoding: set encoding to the one that the file was written in"
 	// sampleSize is how much is kept of a rejected record that is passed over.
 	sampleSize = 512
 )

@@ -101,6 +101,25 @@ func (o Options) Validate() error {
 	return nil
 }
 
+// CanFollow returns an error unless a file can be read with these options while it grows.
+func (o Options) CanFollow() error {
+	if o.Mode == XML || o.Mode == Text {
+		return fmt.Errorf("mode %s needs type file_snapshot: such a file cannot be read as it grows", o.Mode)
+	}
+	return nil
+}
+
+// HasFields reports whether records can be objects.
+func (o Options) HasFields() bool {
+	return o.Header || o.Columns != nil || o.HasClock() || o.Mode == JSON || o.Mode == XML
+}
+
+// HasClock reports whether records can state a time without a zone.
+func (o Options) HasClock() bool { return o.Mode == SAP || o.Mode == Auto }
+
+// EndsAtNextRecord reports whether only the start of the next record shows that one is whole.
+func (o Options) EndsAtNextRecord() bool { return o.Mode == Block }
+
 // RecordSize is the length that the size of a complete, uncompressed file of this
 // name is a multiple of. It is 1 for all but SAP files.
 func (o Options) RecordSize(name string) int64 {

@@ -33,9 +33,6 @@ func Open(in Input, opts Options, from event.Position) (*Reader, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	if in.Notice == nil {
-		in.Notice = func(string) {}
-	}
 	r := &Reader{source: source{Input: in, offset: from.Offset}, opts: opts, resolved: opts, reached: from}
 	if from.Offset > 0 {
 		r.read = from.Records
@@ -53,7 +50,7 @@ func (r *Reader) Next() (*event.Record, error) {
 			r.fail(r.openFile())
 			continue
 		}
-		if err := r.current.next(&r.record, r.read+1); err != nil {
+		if err := r.current.next(&r.record, r.read+1, r.read >= r.reached.Records); err != nil {
 			r.fail(r.closeFile(err))
 			continue
 		}

@@ -52,7 +52,7 @@ type failer interface {
 // read makes one pass, and checks what must hold for every record.
 func read(t failer, in Input, opts Options, from event.Position) (got result) {
 	t.Helper()
-	in.Notice = func(message string) { got.notices = append(got.notices, message) }
+	in.Note = func(message string) { got.notices = append(got.notices, message) }
 	r, err := Open(in, opts, from)
 	if err != nil {
 		t.Fatalf("Open: %v", err)
@@ -269,7 +269,44 @@ func TestNoAllocationPerRecord(t *testing.T) {
 	}
 	check(0, Options{}, "a line of a log\n")
 	check(2, Options{Encoding: "UTF-16LE"}, encoded(t, "UTF-16LE", "a line of a log\n")) // its buffers are still growing
-	check(0, Options{Mode: CSV, Header: true}, "a,\"b \"\"c\"\"\",\xff\n")
+	check(0, Options{Mode: CSV, Header: true}, "a,\"b \"\"c\"\"\",é\n")
 	check(10, Options{Mode: JSON}, `{"a":[1,{"b":"c"}]}`+"\n") // an error for the value that each read cuts
 	check(0, Options{Mode: SAP}, encoded(t, "UTF-16LE", sapRecord("A")))
+}
+
+func TestColumnsAreToldBeforeTheirRecords(t *testing.T) {
+	check := func(data string, opts Options, from event.Position, want ...string) result {
+		t.Helper()
+		var told []string
+		in := input("a.csv", []byte(data))
+		in.Columns = func(member string, names []string) error {
+			told = append(told, fmt.Sprint(member, names))
+			if names[0] == "wrong" {
+				return errors.New("no such column")
+			}
+			return nil
+		}
+		got := read(t, in, opts, from)
+		equal(t, told, want)
+		return got
+	}
+	const table = "a,a,\n1,2\n3,4\n"
+	got := check(table, withHeader, event.Position{}, "[a a_2 column_3 extra]")
+	check(table, withHeader, got.after[0], "[a a_2 column_3 extra]")
+	check(table, Options{}, event.Position{})
+	archive := zipped(t, "x", table, "y", "wrong\n1\n")
+	got = check(archive, withHeader, event.Position{}, "x[a a_2 column_3 extra]", "y[wrong extra]")
+	wantFault(t, got, "no such column")
+	equal(t, got.end.Records, 2)
+	check(archive, withHeader, got.end, "y[wrong extra]")
+}
+
+func TestNotesAreBounded(t *testing.T) {
+	var members []string
+	for i := range 2 * maxNotes {
+		members = append(members, fmt.Sprint(i), "a;b\n1;2\n")
+	}
+	got := read(t, input("", []byte(zipped(t, members...))), withHeader, event.Position{})
+	equal(t, len(got.notices), maxNotes)
+	equal(t, got.notices[0], `member "0": the delimiter is ";"; set delimiter to choose otherwise`)
 }

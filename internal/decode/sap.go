@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"strings"
 	"time"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/snapship/snapship/internal/event"
 )
@@ -104,11 +102,16 @@ func (f *fileReader) startSAP(narrow charset) (framer, error) {
 	s := &sapRecords{raw: f.content, sapLayout: layout}
 	switch {
 	case layout.BigEndian:
-		s.decoder = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+		s.decoder, _ = charset{unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), 2}.decoder(nil)
 	case layout.unit() == 2:
-		s.decoder = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case narrow.unit == 1 && narrow.Encoding != encoding.Nop:
-		s.decoder = narrow.NewDecoder()
+		s.decoder, _ = charset{unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), 2}.decoder(nil)
+	case narrow.unit == 1:
+		s.decoder, _ = narrow.decoder(nil)
+	}
+	for _, field := range sapFields {
+		if field.end*layout.unit() <= layout.Bytes {
+			f.columns = append(f.columns, strings.Trim(field.key, `{",:`))
+		}
 	}
 	return s.next, nil
 }
@@ -154,7 +157,7 @@ type sapRecords struct {
 	raw *window
 	sapLayout
 	// decoder is nil for single bytes in no stated encoding.
-	decoder      transform.Transformer
+	decoder      *decoder
 	out, scratch []byte
 	narrow       [sapLong]byte
 }
@@ -170,7 +173,7 @@ func (s *sapRecords) next(rec *event.Record) error {
 	s.raw.skip(s.Bytes)
 	var ok bool
 	if rec.Clock, ok = s.clock(raw); !ok {
-		rec.Data, rec.Reject, rec.Clock = s.text(raw), rejectSAP, time.Time{}
+		rec.Data, rec.Reject, rec.Clock = readable(s.text(raw)), rejectSAP, time.Time{}
 		return nil
 	}
 	out, unit := s.out[:0], s.unit()
@@ -182,14 +185,13 @@ func (s *sapRecords) next(rec *event.Record) error {
 		}
 		if out = append(out, field.key...); isPlain {
 			out = append(out, trimPadding(plain[field.start:field.end])...)
-		} else {
-			out, _ = event.AppendEscaped(out, s.text(raw[field.start*unit:field.end*unit]))
+		} else if out, ok = event.AppendEscaped(out, s.text(raw[field.start*unit:field.end*unit])); !ok {
+			rec.Data, rec.Reject = readable(s.text(raw)), rejectEncoding
+			return nil
 		}
 	}
 	out = append(out, `"}`...)
-	if s.out, rec.Data, rec.Object = out, out, true; !isPlain && (hasReplacement(out) || !utf8.Valid(s.text(raw))) {
-		rec.Mark = event.MarkInvalidBytes
-	}
+	s.out, rec.Data, rec.Object = out, out, true
 	return nil
 }
 
@@ -214,6 +216,7 @@ func (s *sapRecords) text(field []byte) []byte {
 	if s.decoder != nil {
 		s.scratch = slices.Grow(s.scratch[:0], 3*len(field))
 		n, _, _ := s.decoder.Transform(s.scratch[:cap(s.scratch)], field, true) // it replaces what it cannot read
+		s.decoder.spoil(s.scratch[:n], field)
 		field = s.scratch[:n]
 	}
 	return trimPadding(field)

@@ -50,7 +50,7 @@ func TestSAP(t *testing.T) {
 	equal(t, check(sapRecord("A"), sapJSON("A")).resolved.RecordBytes, 200)
 	sized(400)(sapRecord("A")+sapRecord("B"), fault("have 200 bytes"))
 	latin := encoded(t, "latin1", sapRecord("JÖRG"))
-	check(latin, "~"+sapJSON(`J\\xd6RG`))
+	check(latin, badBytes)
 	checker(t, "", Options{Mode: SAP, Encoding: "latin1"})(latin, sapJSON("JÖRG"))
 
 	short, shortJSON := sapRecord("A")[:180], strings.Replace(sapJSON("A"), `,"terminal":"host-1"`, "", 1)

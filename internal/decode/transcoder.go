@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"bytes"
 	"slices"
 
 	"golang.org/x/text/transform"
@@ -10,9 +9,9 @@ import (
 // transcoder reads a file as UTF-8, and can tell where in the file a place in that text lies.
 type transcoder struct {
 	raw     *window
-	decoder transform.Transformer
-	// replaced is set once the text has held U+FFFD.
-	replaced bool
+	decoder *decoder
+	// spoiled is set once the file has had bytes that are invalid in its encoding.
+	spoiled  bool
 	produced int64
 	pieces   []piece
 	spare    [][]byte
@@ -33,13 +32,14 @@ func (t *transcoder) Read(p []byte) (int, error) {
 	for {
 		raw := t.raw.rest()
 		n, used, err := t.decoder.Transform(p, raw, t.raw.ended())
+		spoiled := t.decoder.spoil(p[:n], raw[:used])
+		t.spoiled = t.spoiled || spoiled
 		if used > 0 {
 			t.keep(raw[:used], n)
 			t.raw.skip(used)
 		}
 		switch {
 		case n > 0:
-			t.replaced = t.replaced || hasReplacement(p[:n])
 			return n, nil
 		case err != nil && err != transform.ErrShortSrc: //nolint:errorlint // transformers return it bare
 			return 0, faultf("the text cannot be decoded at byte %d; check encoding: %v", t.raw.offset(), err)
@@ -88,5 +88,3 @@ func (t *transcoder) offset(place int64) int64 {
 	p.rawDone, p.textDone = p.rawDone+used, p.textDone+n
 	return p.offset + int64(p.rawDone)
 }
-
-func hasReplacement(text []byte) bool { return bytes.Contains(text, []byte("\uFFFD")) }

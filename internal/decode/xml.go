@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/snapship/snapship/internal/event"
 )
@@ -58,6 +59,7 @@ func newXMLElements(text *window, name string) framer {
 
 func (x *xmlElements) next(rec *event.Record) error {
 	for {
+		x.input.invalid = false
 		token, err := x.token()
 		if errors.Is(err, io.EOF) && x.passed && !x.found {
 			return faultf("the XML has no element named %q: check record", x.name)
@@ -97,7 +99,7 @@ func (x *xmlElements) token() (xml.Token, error) {
 	case x.input.err != nil && !errors.Is(x.input.err, io.EOF):
 		return nil, x.input.err
 	}
-	return nil, &Fault{err.Error()}
+	return nil, &Fault{Reason: err.Error()}
 }
 
 // record reads the element that start opens.
@@ -128,6 +130,9 @@ func (x *xmlElements) record(rec *event.Record, start xml.StartElement) error {
 			parent.text = append(parent.text, token...)
 		}
 	}
+	if rec.Reject == "" && x.input.invalid {
+		rec.Reject = rejectEncoding
+	}
 	switch {
 	case rec.Reject != "":
 		rec.Data = []byte("<" + root.name + ">")
@@ -146,6 +151,9 @@ type xmlInput struct {
 	// Of the current token: its bytes, and its equals signs, of which each attribute has one.
 	size, equals int
 	err          error
+	// invalid is set by a byte that is not UTF-8. The bytes before validEnd have been checked.
+	invalid  bool
+	validEnd int64
 }
 
 func (in *xmlInput) ReadByte() (byte, error) {
@@ -158,6 +166,8 @@ func (in *xmlInput) ReadByte() (byte, error) {
 		in.err = in.text.err
 	case in.size > maxRecord || in.equals > maxXMLNodes:
 		in.err = faultf("the XML has a text or a tag over the limit of %d MiB or %d equals signs", maxRecord>>20, maxXMLNodes)
+	case text[0] >= utf8.RuneSelf && in.text.offset() >= in.validEnd:
+		return in.firstByte()
 	default:
 		if in.text.skip(1); text[0] == '=' {
 			in.equals++
@@ -165,6 +175,24 @@ func (in *xmlInput) ReadByte() (byte, error) {
 		return text[0], nil
 	}
 	return 0, in.err
+}
+
+// firstByte starts a character of several bytes. An invalid byte would stop the parser for
+// good, so it gets one that means nothing in XML.
+func (in *xmlInput) firstByte() (byte, error) {
+	char := in.text.peek(utf8.UTFMax)
+	if !utf8.FullRune(char) && !in.text.ended() {
+		in.err = in.text.err
+		return 0, in.err
+	}
+	_, size := utf8.DecodeRune(char)
+	in.validEnd = in.text.offset() + int64(size)
+	in.text.skip(1)
+	if size == 1 {
+		in.invalid = true
+		return '~', nil
+	}
+	return char[0], nil
 }
 
 // Read is never called: the parser prefers ReadByte.

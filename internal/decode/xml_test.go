@@ -15,7 +15,7 @@ func TestXML(t *testing.T) {
 	document("<?xml version='1.0' encoding='ISO-8859-1'?><a b='M\xfcller'/>", `{"b":"Müller"}`)
 	document(`<?xml version="1.0" encoding="utf-16"?><a b="ü"/>`, `{"b":"ü"}`)
 	document(encoded(t, "UTF-16BE", "\uFEFF"+`<?xml version="1.0" encoding="UTF-16"?><a b="ü"/>`), `{"b":"ü"}`)
-	document("<a b='M\xfcller'/>", "~{\"b\":\"M\uFFFDller\"}")
+	document("<a b='M\xfcller'/>", badBytes)
 	document(`<!DOCTYPE a [<!ENTITY e SYSTEM "file:///etc/passwd">]><a>&e;</a>`, fault("&e;"))
 	document(`<?xml version="1.0" encoding="klingon"?><a/>`, fault("encoding"))
 	document("just text", fault("not XML"))

@@ -17,7 +17,7 @@ func (p *plan) open(ctx context.Context, file drop.File, from event.Position, lo
 		Name: file.Path,
 		Size: file.Offset + file.Size,
 		Open: func(offset int64) (io.ReadCloser, error) { return file.Open(ctx, offset) },
-		Notice: func(message string) {
+		Note: func(message string) {
 			if from.Records == 0 {
 				log.Info(message, "path", file.Path)
 			}
