@@ -44,7 +44,7 @@ func run(ctx context.Context) error {
 	defer sink.Close()
 	d.variables = []string{"DEMO_DIR=" + dir, "DEMO_SINK=" + sink.URL, "SNAPSHIP_CONFIG=" + config}
 
-	if d.cloud, err = embedded.Start(ctx, d.variables); err != nil {
+	if d.cloud, err = embedded.Start(ctx, embedded.Programs, d.variables); err != nil {
 		return err
 	}
 	defer d.cloud.Close()

@@ -4,6 +4,7 @@ package embedded
 
 import (
 	"context"
+	"crypto/rand"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,54 +25,60 @@ type Cloud struct {
 	// Queue feeds the ingest function.
 	Queue stack.Mapping
 
-	aws     stack.Cloud
-	stack   *stack.Stack
-	sweep   *runtime
-	timers  map[string][]byte
-	closers []func()
+	server    *kumo.Server
+	aws       stack.Cloud
+	stack     *stack.Stack
+	functions []*runtime
+	sweep     *runtime
+	timers    map[string][]byte
 }
 
-// Start brings the cloud up, from the repository's root. The functions get
-// variables, which must name their config. Their log goes to stderr, and the events of
-// a stdout sink to stdout.
-func Start(ctx context.Context, variables []string) (_ *Cloud, err error) {
+// Start brings the cloud up, from the repository's root, and calls Deploy.
+func Start(ctx context.Context, programs string, variables []string) (_ *Cloud, err error) {
 	server := kumo.NewServer()
-	c := &Cloud{aws: stack.At(server.URL), closers: []func(){server.Close}}
-	defer func() {
-		if err != nil {
-			c.Close()
-		}
-	}()
-	if c.stack, err = stack.Deploy(ctx, c.aws, "template.yaml", "snapship", nil); err != nil {
+	c := &Cloud{server: server, aws: stack.At(server.URL)}
+	// kumo's state belongs to the process, so each stack needs a name of its own.
+	c.stack, err = stack.Deploy(ctx, c.aws, "template.yaml", "snapship-"+strings.ToLower(rand.Text()[:6]), nil)
+	if err == nil {
+		err = c.Deploy(ctx, programs, variables)
+	}
+	if err != nil {
+		c.Close()
 		return nil, err
 	}
+	return c, nil
+}
+
+// Deploy replaces the functions by those in the directory programs. They get
+// variables, which must name their config. Their log goes to stderr, and the events of
+// a stdout sink to stdout.
+func (c *Cloud) Deploy(ctx context.Context, programs string, variables []string) error {
+	c.stopFunctions()
 	start := func(id string) (*runtime, stack.Function, error) {
 		function, err := c.stack.Function(ctx, id)
 		if err != nil {
 			return nil, function, err
 		}
-		bootstrap := exec.Command(filepath.Join(Programs, strings.ToLower(id)))
+		bootstrap := exec.Command(filepath.Join(programs, strings.ToLower(id)))
 		bootstrap.Env = slices.Concat(c.aws.Environ(), function.Variables, variables)
 		bootstrap.Stdout, bootstrap.Stderr = &withoutMetrics{to: os.Stdout}, os.Stderr
 		running, err := startRuntime(bootstrap, function.Timeout)
 		if err == nil {
-			c.closers = append(c.closers, running.stop)
+			c.functions = append(c.functions, running)
 		}
 		return running, function, err
 	}
 
 	ingest, function, err := start("Ingest")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	c.Queue = stack.Mapping{
 		Client: sqs.NewFromConfig(c.aws.Config()), QueueURL: c.stack.QueueURL, BatchSize: function.BatchSize, Function: ingest,
 	}
-	if c.sweep, function, err = start("Sweep"); err != nil {
-		return nil, err
-	}
+	c.sweep, function, err = start("Sweep")
 	c.timers = function.Schedules
-	return c, nil
+	return err
 }
 
 // Sweep invokes the sweep function once for each of its schedules.
@@ -96,7 +103,13 @@ func (c *Cloud) Snapship(ctx context.Context, args ...string) *exec.Cmd {
 
 // Close stops the functions and the server.
 func (c *Cloud) Close() {
-	for _, stop := range slices.Backward(c.closers) {
-		stop()
+	c.stopFunctions()
+	c.server.Close()
+}
+
+func (c *Cloud) stopFunctions() {
+	for _, function := range c.functions {
+		function.stop()
 	}
+	c.functions = nil
 }

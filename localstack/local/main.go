@@ -46,7 +46,7 @@ func run(ctx context.Context, args []string) error {
 	if err := writeTrial(args[0], trial, filepath.Join(dir, "state")); err != nil {
 		return err
 	}
-	cloud, err := embedded.Start(ctx, []string{"SNAPSHIP_CONFIG=" + trial})
+	cloud, err := embedded.Start(ctx, embedded.Programs, []string{"SNAPSHIP_CONFIG=" + trial})
 	if err != nil {
 		return err
 	}
