@@ -15,7 +15,7 @@ import (
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/ingest"
-	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/filter"
 )
 
 type catFlags struct {
@@ -131,7 +131,7 @@ func (f *catFlags) apply(flags *pflag.FlagSet, settings *ingest.Settings) {
 		}
 	})
 	for _, expression := range f.filters {
-		settings.Transform.Filters = append(settings.Transform.Filters, transform.Filter{Expression: expression})
+		settings.Transform.Steps = append(settings.Transform.Steps, &filter.Expression{Expression: expression})
 	}
 }
 

@@ -180,7 +180,7 @@ func (c *Config) Source(name string) (found Source, err error) {
 	for _, s := range c.sources {
 		if s.at.Key == name || name == "" && len(c.sources) == 1 {
 			var x option.Expander
-			found = Source{Name: s.at.Key, Source: s.ingest, Fields: s.staticFields(&x)}
+			found = Source{Name: s.at.Key, Source: s.ingest, Fields: s.fields.Resolve(&x)}
 			return found, x.Err
 		}
 		names = append(names, s.at.Key)

@@ -17,6 +17,8 @@ import (
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/sink"
 	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/filter"
+	"github.com/snapship/snapship/internal/transform/timestamp"
 	"github.com/snapship/snapship/internal/watch"
 )
 
@@ -93,7 +95,7 @@ func TestCollectorConfig(t *testing.T) {
 		SettleTime: time.Second, InactivityTimeout: 30 * time.Second, Decode: blocks, Fields: map[string]string{"#site": ""},
 	}}})
 	same(t, c.Ingest(), map[string]ingest.Source{"app": {Sink: "siem", Parser: "acme/app:java", Ordered: true, Settings: ingest.Settings{
-		Decode: blocks, Transform: transform.Options{Filters: []transform.Filter{{Pattern: "DEBUG$", Exclude: true}}},
+		Decode: blocks, Transform: transform.Options{Steps: transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: "DEBUG$"}}},
 	}}})
 
 	sinks := must(c.Sinks(nil))
@@ -123,8 +125,8 @@ func TestKeysBeyondTheCollector(t *testing.T) {
 		AllOrNothing: true,
 		Decode:       decode.Options{Mode: decode.CSV, Columns: []string{"at", "", "007"}},
 		Transform: transform.Options{
-			Filters:   []transform.Filter{{Expression: "$.at != nil"}},
-			Timestamp: transform.Timestamp{Field: "at", Format: "%d.%m.%Y"},
+			Steps:     transform.Steps{&filter.Expression{Expression: "$.at != nil"}},
+			Timestamp: timestamp.Options{Field: "at", Format: "%d.%m.%Y"},
 			Timezone:  "+01:00",
 			Since:     time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC),
 		},

@@ -1,11 +1,13 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v4"
 
 	"github.com/snapship/snapship/internal/ingest"
@@ -17,12 +19,9 @@ import (
 // entries of include are taken as globs, with no variables.
 func Render(name string, include []string, settings ingest.Settings) ([]byte, error) {
 	opts, times := settings.Decode, settings.Transform
-	var globs, filters []*yaml.Node
+	var globs []*yaml.Node
 	for _, glob := range include {
 		globs = append(globs, textNode(strings.ReplaceAll(glob, "$", "$$")))
-	}
-	for _, f := range times.Filters {
-		filters = append(filters, filterNode(f))
 	}
 	var preamble, recordBytes *yaml.Node
 	if opts.PreambleLines != nil {
@@ -56,7 +55,7 @@ func Render(name string, include []string, settings ingest.Settings) ([]byte, er
 		{"timezone", textNode(times.Timezone)},
 		{"since", timeNode(times.Since)},
 		{"until", timeNode(times.Until)},
-		{"transforms", listNode(filters)},
+		{"transforms", stepsNode(times.Steps)},
 	})
 	document := mapNode([]entry{{"sources", mapNode([]entry{{name, source}})}})
 	out, err := yaml.Dump(document, yaml.WithIndent(2), yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1))
@@ -66,15 +65,33 @@ func Render(name string, include []string, settings ingest.Settings) ([]byte, er
 	return out, nil
 }
 
-func filterNode(f transform.Filter) *yaml.Node {
-	kind, mode := "filter", ""
-	if f.Pattern != "" {
-		kind, mode = "regex_filter", "include"
+// stepsNode relies on a step's JSON having the keys of the config.
+func stepsNode(steps transform.Steps) *yaml.Node {
+	if len(steps) == 0 {
+		return nil
 	}
-	if f.Exclude {
-		mode = "exclude"
+	stored, _ := json.Marshal(steps) // plain data cannot fail
+	return jsonNode(gjson.ParseBytes(stored))
+}
+
+func jsonNode(value gjson.Result) *yaml.Node {
+	var entries []entry
+	var items []*yaml.Node
+	switch {
+	case value.IsObject():
+		for key, member := range value.ForEach {
+			entries = append(entries, entry{key.Str, jsonNode(member)})
+		}
+		return mapNode(entries)
+	case value.IsArray():
+		for _, item := range value.ForEach {
+			items = append(items, jsonNode(item))
+		}
+		return listNode(items)
+	case value.Type == gjson.String:
+		return textNode(value.Str)
 	}
-	return mapNode([]entry{{"type", textNode(kind)}, {"mode", textNode(mode)}, {"pattern", textNode(f.Pattern)}, {"expression", textNode(f.Expression)}})
+	return plainNode(value.Raw)
 }
 
 func columnsNode(header bool, columns []string) *yaml.Node {

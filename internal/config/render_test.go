@@ -10,6 +10,8 @@ import (
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/filter"
+	"github.com/snapship/snapship/internal/transform/timestamp"
 )
 
 func TestRender(t *testing.T) {
@@ -40,8 +42,8 @@ func TestRenderedSourceLoadsBack(t *testing.T) {
 	f("s", ingest.Settings{Decode: decode.Options{Mode: decode.Block, BeginsWith: `^\[`}})
 	f("s", ingest.Settings{Decode: decode.Options{Mode: decode.Block, ContinuesWith: `^\s`}})
 	f("s", ingest.Settings{Decode: decode.Options{Mode: decode.Auto, Records: "a.b", Record: "row"}, Transform: transform.Options{
-		Filters:   []transform.Filter{{Pattern: "a$"}, {Pattern: "b", Exclude: true}, {Expression: `$.a == ": #"`}, {Expression: "!$.b", Exclude: true}},
-		Timestamp: transform.Timestamp{Field: "@t", Pattern: ".+", Format: "%F"},
+		Steps:     transform.Steps{&filter.Regex{Mode: filter.Include, Pattern: "a$"}, &filter.Regex{Mode: filter.Exclude, Pattern: "b"}, &filter.Expression{Expression: `$.a == ": #"`}, &filter.Expression{Mode: filter.Exclude, Expression: "!$.b"}},
+		Timestamp: timestamp.Options{Field: "@t", Pattern: ".+", Format: "%F"},
 		Timezone:  "+01:00",
 		Since:     time.Unix(1, 5).UTC(),
 		Until:     time.Unix(2, 0).UTC(),

@@ -14,6 +14,7 @@ import (
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/option"
+	"github.com/snapship/snapship/internal/transform/fields"
 	"github.com/snapship/snapship/internal/watch"
 )
 
@@ -27,9 +28,9 @@ type source struct {
 
 	include, exclude []option.Template
 	moveTo           option.Template
-	fields           map[string]option.Template
-	// onFields is a filter that only records with fields can pass.
-	onFields option.Node
+	fields           fields.Static
+	// steps are the entries of transforms, but for static fields.
+	steps []option.Node
 }
 
 // collectorSources are the Collector's types of source that read no files.
@@ -108,7 +109,7 @@ func (s *source) read() error {
 		return err
 	}
 	in.Ordered, w.Decode = w.Ordered, in.Decode
-	return cmp.Or(s.at.Blame(in.Decode.Validate(), mode, s.members), s.checkTime(timestamp), s.checkFilters(), s.checkFiles())
+	return cmp.Or(s.at.Blame(in.Decode.Validate(), mode, s.members), s.checkTransforms(timestamp), s.checkFiles())
 }
 
 // multiLine takes the Collector's way to say mode block.
@@ -165,7 +166,7 @@ func (c *Config) resolve(s *source) (watch.Source, error) {
 	resolved := s.watch
 	resolved.Include, resolved.Exclude = x.Texts(s.include), x.Texts(s.exclude)
 	resolved.AfterRead.MoveTo = x.Text(s.moveTo)
-	resolved.Fields = s.staticFields(&x)
+	resolved.Fields = s.fields.Resolve(&x)
 	if x.Err != nil {
 		return resolved, x.Err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/filter"
 )
 
 // kind is the word in a record that decides its fate.
@@ -58,7 +59,7 @@ func sources(config int) map[string]ingest.Source {
 		return nil
 	}
 	common := ingest.Source{Sink: "out", Settings: ingest.Settings{Decode: decode.Options{Mode: decode.Auto}, LineNumbers: true}}
-	common.Transform.Filters = []transform.Filter{{Pattern: string(noise), Exclude: true}, {Pattern: string(filteredBy(config)), Exclude: true}}
+	common.Transform.Steps = transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: string(noise)}, &filter.Regex{Mode: filter.Exclude, Pattern: string(filteredBy(config))}}
 	withPreamble, checked := common, common
 	withPreamble.Decode.PreambleLines = new(config - firstConfig)
 	checked.AllOrNothing, checked.Ordered = true, true

@@ -16,6 +16,7 @@ import (
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/sink/sinktest"
 	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/filter"
 )
 
 func refusing(x *sinktest.Exchange) { x.Reply(401, "") }
@@ -46,7 +47,7 @@ func TestRacingWorkersDeliverOnce(t *testing.T) {
 
 func TestEveryRecordIsAccountedFor(t *testing.T) {
 	r := newRig(t, "a.jsonl", `{"n":1}`+"\n"+`{"n":2}`+"\n{oops\n"+`{"n":4,"pad":"`+strings.Repeat("x", 500)+`"}`+"\n"+`{"n":5}`)
-	r.settings.Transform.Filters = []transform.Filter{{Expression: "$.n != 2"}}
+	r.settings.Transform.Steps = transform.Steps{&filter.Expression{Expression: "$.n != 2"}}
 	r.sink.MaxEventSize = 300
 	r.expect(ingest.Done, counts(2, 1, 2), "")
 	equal(t, "delivered", r.Values("n"), []string{"1", "5"})

@@ -13,6 +13,7 @@ import (
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/sink/sinktest"
 	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/filter"
 )
 
 // interrupt delivers, and stops the worker as the next request arrives.
@@ -37,7 +38,7 @@ func TestStoppingAndResumingRepeatsNothing(t *testing.T) {
 	stops := 0
 	for ; r.interrupt().Outcome == ingest.More; stops++ {
 		// A new config must not shift the checkpoint.
-		r.settings = ingest.Settings{Decode: decode.Options{Mode: decode.Line}, Transform: transform.Options{Filters: []transform.Filter{{Pattern: "none"}}}}
+		r.settings = ingest.Settings{Decode: decode.Options{Mode: decode.Line}, Transform: transform.Options{Steps: transform.Steps{&filter.Regex{Mode: filter.Include, Pattern: "none"}}}}
 	}
 	r.expect(ingest.Done, counts(600, 0, 0), "")
 	equal(t, "ids", r.sorted("id"), ids)

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/filter"
+	"github.com/snapship/snapship/internal/transform/timestamp"
 )
 
 func BenchmarkApply(b *testing.B) {
@@ -12,8 +14,10 @@ func BenchmarkApply(b *testing.B) {
 		line   = `2026-07-14 18:01:47,978 INFO [main] org.apache.hadoop.mapreduce.v2.app.MRAppMaster: Created MRAppMaster for application appattempt_1445144423722_0020`
 		object = `{"at":"2026-07-14T18:01:47.978Z","local":"14.07.2026 18:01","client":"203.0.113.7","path":"/api/v2/orders/81724?expand=items","agent":"curl/8.5.0","status":"503","bytes":5120}`
 	)
-	pattern := func(p string) transform.Options { return transform.Options{Filters: []transform.Filter{{Pattern: p}}} }
-	stamp := func(t transform.Timestamp) transform.Options {
+	pattern := func(p string) transform.Options {
+		return transform.Options{Steps: transform.Steps{&filter.Regex{Mode: filter.Include, Pattern: p}}}
+	}
+	stamp := func(t timestamp.Options) transform.Options {
 		return transform.Options{Timestamp: t, Timezone: "Europe/Berlin"}
 	}
 	f := func(name, data string, opts transform.Options) {
@@ -35,10 +39,10 @@ func BenchmarkApply(b *testing.B) {
 	f("no word", line, pattern(`\d+\.\d+\.\d+\.\d+`))
 	f("comparison", object, where(`$.status >= 500`))
 	f("three fields", object, where(`$.status in [500, 503] && $.path startsWith "/api" && $.bytes > 1024`))
-	f("rfc3339", object, stamp(transform.Timestamp{Field: "at"}))
-	f("strftime", object, stamp(transform.Timestamp{Field: "local", Format: "%d.%m.%Y %H:%M"}))
-	f("syslog time", "Jul  4 18:01:47 host sshd[1]: accepted a key", stamp(transform.Timestamp{Pattern: `^.{15}`, Format: "%b %e %T"}))
-	f("long fraction", `{"at":"2026-07-14 18:01:47.9781234"}`, stamp(transform.Timestamp{Field: "at", Format: "%F %T.%f"}))
-	f("no time", "at org.example.Main.run(Main.java:12)", stamp(transform.Timestamp{Pattern: `^\S+ \S+`, Format: "%F %T,%f"}))
-	f("time by pattern", line, stamp(transform.Timestamp{Pattern: `^(\S+ \S+)`, Format: "%F %T,%f"}))
+	f("rfc3339", object, stamp(timestamp.Options{Field: "at"}))
+	f("strftime", object, stamp(timestamp.Options{Field: "local", Format: "%d.%m.%Y %H:%M"}))
+	f("syslog time", "Jul  4 18:01:47 host sshd[1]: accepted a key", stamp(timestamp.Options{Pattern: `^.{15}`, Format: "%b %e %T"}))
+	f("long fraction", `{"at":"2026-07-14 18:01:47.9781234"}`, stamp(timestamp.Options{Field: "at", Format: "%F %T.%f"}))
+	f("no time", "at org.example.Main.run(Main.java:12)", stamp(timestamp.Options{Pattern: `^\S+ \S+`, Format: "%F %T,%f"}))
+	f("time by pattern", line, stamp(timestamp.Options{Pattern: `^(\S+ \S+)`, Format: "%F %T,%f"}))
 }

@@ -1,164 +1,141 @@
 package transform
 
 import (
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
-	"unsafe"
 
 	"github.com/snapship/snapship/internal/event"
+	"github.com/snapship/snapship/internal/transform/step"
 )
 
 // Chain applies a source's Options to its records.
 type Chain struct {
-	filters      []filter
-	stamp        *stamp // nil if the records' text states no time
-	zone         *time.Location
-	since, until time.Time
-	modified     time.Time
+	stages []stage
 }
 
-type filter struct {
-	Filter
-	matches condition
-	// fields are those that the expression names, and needed the places of those that must exist.
-	fields []*field
-	needed []int
-
-	// What one file has shown.
-	lookups []lookup
+// stage is a step, and what it has met in one file.
+type stage struct {
+	step.Step
+	apply   step.Func
+	lookups []step.Lookup
 	dropped bool
 }
 
-// record is a view of an event.Record. Nothing cut from its text may outlive Apply.
-type record struct {
-	text   string
-	object bool
-	// lookups are those of the filter that is running.
-	lookups []lookup
-}
-
 // New checks and compiles opts. An error starts with the key that is wrong.
-func New(opts Options) (*Chain, error) {
-	c := &Chain{since: opts.Since, until: opts.Until}
-	for _, f := range opts.Filters {
-		compiled, err := f.compile()
+func New(opts Options) (*Chain, error) { return compile(opts, nil) }
+
+func compile(opts Options, patterns *step.Patterns) (*Chain, error) {
+	c := new(Chain)
+	for _, options := range opts.Steps {
+		compiled, err := options.Compile(patterns)
 		if err != nil {
 			return nil, err
 		}
-		c.filters = append(c.filters, compiled)
+		c.stages = append(c.stages, stage{Step: compiled})
 	}
-	var err error
-	if c.zone, err = loadZone(opts.Timezone); err != nil {
+	last, err := opts.Timestamp.Compile(patterns, opts.Timezone, opts.Since, opts.Until)
+	if err != nil {
 		return nil, err
 	}
-	if opts.Timestamp != (Timestamp{}) {
-		if c.stamp, err = newStamp(opts.Timestamp, c.zone); err != nil {
-			return nil, err
-		}
+	if last.For != nil {
+		c.stages = append(c.stages, stage{Step: last})
 	}
-	const needsTime = "%s needs the time of each record: set timestamp, or timezone in mode sap"
-	switch timed := c.stamp != nil || c.zone != nil; {
-	case !timed && !c.since.IsZero():
-		return nil, fmt.Errorf(needsTime, "since")
-	case !timed && !c.until.IsZero():
-		return nil, fmt.Errorf(needsTime, "until")
-	case !c.until.IsZero() && !c.since.Before(c.until):
-		return nil, errors.New("until must be later than since")
-	}
-	return c, nil
-}
-
-// Validate reports what is wrong with f.
-func (f Filter) Validate() error {
-	_, err := f.compile()
-	return err
-}
-
-// NeedsFields reports whether f names a field that no text record has.
-func (f Filter) NeedsFields() bool {
-	compiled, _ := f.compile()
-	return slices.ContainsFunc(compiled.fields, func(f *field) bool { return f.path != textField })
-}
-
-func (f Filter) compile() (filter, error) {
-	switch {
-	case (f.Pattern == "") == (f.Expression == ""):
-		return filter{}, errors.New("a filter needs either a pattern or an expression")
-	case f.Expression != "":
-		var c compiler
-		matches, err := c.compile(f.Expression)
-		compiled := filter{Filter: f, matches: matches, fields: c.fields, lookups: make([]lookup, len(c.fields))}
-		for i, named := range c.fields {
-			if c.needs(named) {
-				compiled.needed = append(compiled.needed, i)
-			}
-		}
-		return compiled, err
-	}
-	matches, err := compilePattern(f.Pattern)
-	if err != nil {
-		return filter{}, fmt.Errorf("pattern: %w", err)
-	}
-	return filter{Filter: f, matches: func(r record) (bool, error) { return matches(r.text), nil }}, nil
+	return c.For(time.Time{}), nil
 }
 
 // For returns the chain for one file, which only one goroutine may use. The file's mtime
 // gives the year to times that state none.
 func (c *Chain) For(modified time.Time) *Chain {
-	dated := *c
-	dated.modified, dated.filters = modified, slices.Clone(c.filters)
-	for i := range dated.filters {
-		f := &dated.filters[i]
-		f.lookups, f.dropped = make([]lookup, len(f.fields)), false
+	stages := make([]stage, len(c.stages))
+	for i, s := range c.stages {
+		lookups := make([]step.Lookup, len(s.Fields))
+		for j, field := range s.Fields {
+			lookups[j].Field = field
+		}
+		stages[i] = stage{Step: s.Step, lookups: lookups, apply: s.For(step.File{Modified: modified, Lookups: lookups})}
 	}
-	return &dated
+	return &Chain{stages}
 }
 
-// Apply reports whether rec passes the filters. It may set rec.Time and rec.Mark. A
-// record that cannot be judged gets rec.Reject and is kept, so that the caller stores
-// the reject. Reasons never quote the record, so that rejects of one cause form one run.
+// Apply runs the steps on rec, and reports whether it is kept. A record that a step cannot
+// judge gets rec.Reject and is kept, so that the caller stores the reject.
 func (c *Chain) Apply(rec *event.Record) (keep bool) {
-	// A copy of every record would cost more than most filters.
-	r := record{text: unsafe.String(unsafe.SliceData(rec.Data), len(rec.Data)), object: rec.Object}
-	for i := range c.filters {
-		f := &c.filters[i]
-		r.lookups = f.lookups
-		matched, err := f.matches(r)
-		if err != nil {
-			rec.Reject = err.Error()
-			return true
-		}
-		if matched == f.Exclude {
-			f.dropped = true
+	for i := 0; i < len(c.stages) && rec.Reject == ""; i++ {
+		s := &c.stages[i]
+		if keep := s.apply(rec); !keep {
+			s.dropped = true
 			return false
 		}
 	}
-	return c.stamp == nil && c.zone == nil || c.date(rec, r)
+	return true
 }
 
-// date sets the time of rec, and reports whether it is kept.
-func (c *Chain) date(rec *event.Record, r record) (keep bool) {
-	bounded := !c.since.IsZero() || !c.until.IsZero()
-	var err error
-	switch {
-	case c.stamp != nil:
-		rec.Time, err = c.stamp.read(r, c.modified)
-	case !rec.Clock.IsZero():
-		rec.Time, err = place(rec.Clock, c.zone)
-	case bounded:
-		err = errNoTime
+// CheckColumns reports a column that a step needs and that is not there when the step runs.
+// Without columns there is no header, and nothing to report.
+func (c *Chain) CheckColumns(columns []string) error {
+	_, err := c.firstLack(columns, false)
+	return err
+}
+
+// NeedsFields returns the place of the first step that reads a field which text records lack,
+// or -1. The place after the last step is the timestamp's.
+func (c *Chain) NeedsFields() int {
+	place, _ := c.firstLack([]string{step.TextField}, true)
+	return place
+}
+
+func (c *Chain) firstLack(columns []string, evenOptional bool) (place int, _ error) {
+	for i := 0; i < len(c.stages) && len(columns) > 0; i++ {
+		s := &c.stages[i]
+		for _, field := range s.Fields {
+			if err := field.CheckColumns(columns); err != nil && (evenOptional || !field.Optional) {
+				return i, fmt.Errorf("%s %w", s.Name, err)
+			}
+		}
+		if s.Columns != nil {
+			columns = s.Columns(slices.Clone(columns))
+		}
 	}
-	switch {
-	case err == nil:
-	case bounded && rec.Time.IsZero():
-		rec.Reject = err.Error()
-		return true
-	case rec.Mark == "":
-		rec.Mark = err.Error()
-	default:
-		rec.Mark += "; " + err.Error()
+	return -1, nil
+}
+
+// CheckFound is CheckColumns for a file with no header, once all its records were dropped.
+// It reports a field that a filter asked for, never found, and dropped records without.
+func (c *Chain) CheckFound() error {
+	found := c.Found()
+	for _, s := range c.stages {
+		for _, l := range s.lookups {
+			if !s.dropped || l.Optional || l.Advice == "" || slices.Contains(found, l.String()) {
+				continue
+			}
+			if !strings.HasSuffix(l.Advice, "?") {
+				l.Advice += "; if the field may be absent, test it with `!= nil` first"
+			}
+			return fmt.Errorf("every record was dropped, and none has the field %q that %s needs%s", l.Field, s.Name, l.Advice)
+		}
 	}
-	return (c.since.IsZero() || !rec.Time.Before(c.since)) && (c.until.IsZero() || rec.Time.Before(c.until))
+	return nil
+}
+
+// Found lists the fields that steps have met so far, for AddFound after a resume.
+func (c *Chain) Found() (names []string) {
+	for _, s := range c.stages {
+		for _, l := range s.lookups {
+			if l.Found && !slices.Contains(names, l.String()) {
+				names = append(names, l.String())
+			}
+		}
+	}
+	return names
+}
+
+// AddFound takes over what an earlier part of the file has shown.
+func (c *Chain) AddFound(names []string) {
+	for _, s := range c.stages {
+		for i, l := range s.lookups {
+			s.lookups[i].Found = l.Found || slices.Contains(names, l.String())
+		}
+	}
 }

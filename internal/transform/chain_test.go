@@ -11,10 +11,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/filter"
+	"github.com/snapship/snapship/internal/transform/timestamp"
 )
 
 func TestRecordMustPassEveryFilter(t *testing.T) {
-	chain := newChain(t, transform.Options{Filters: []transform.Filter{{Pattern: "DEBUG", Exclude: true}, {Pattern: "^db"}}})
+	chain := newChain(t, transform.Options{Steps: transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: "DEBUG"}, &filter.Regex{Mode: filter.Include, Pattern: "^db"}}})
 	for data, want := range map[string]string{"db INFO": "kept", "db DEBUG": "dropped", "web INFO": "dropped"} {
 		if got := outcome(chain, newRecord(data)); got != want {
 			t.Errorf("%s: %s, want %s", data, got, want)
@@ -34,7 +36,7 @@ func TestPatternsAgreeWithRegexp(t *testing.T) {
 		if err != nil {
 			continue
 		}
-		chain := newChain(t, transform.Options{Filters: []transform.Filter{{Pattern: pattern}}})
+		chain := newChain(t, transform.Options{Steps: transform.Steps{&filter.Regex{Mode: filter.Include, Pattern: pattern}}})
 		for i := range 8 {
 			text := texts.Example(seed*8 + i)
 			if got := chain.Apply(newRecord(text)); got != re.MatchString(text) {
@@ -46,8 +48,8 @@ func TestPatternsAgreeWithRegexp(t *testing.T) {
 
 func TestUsualTransformsDoNotAllocate(t *testing.T) {
 	chain := newChain(t, transform.Options{
-		Filters:   []transform.Filter{{Pattern: "(?i)debug|trace", Exclude: true}, {Expression: `$.status >= 500 && $.http.method in ["GET"]`}},
-		Timestamp: transform.Timestamp{Field: "at", Format: "%d.%m.%Y %H:%M"},
+		Steps:     transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: "(?i)debug|trace"}, &filter.Expression{Expression: `$.status >= 500 && $.http.method in ["GET"]`}},
+		Timestamp: timestamp.Options{Field: "at", Format: "%d.%m.%Y %H:%M"},
 		Timezone:  "Europe/Berlin",
 	})
 	rec := newRecord(`{"at":"15.07.2026 12:00","status":"503","http":{"method":"GET"}}`)
@@ -60,8 +62,8 @@ func TestStoredOptionsStayReadable(t *testing.T) {
 	const stored = `{"filters":[{"pattern":"x","exclude":true},{"expression":"$.a"}],"timestamp":{"field":"f","pattern":"p","format":"unix"},` +
 		`"timezone":"UTC","since":"2026-01-01T00:00:00Z","until":"2027-01-01T00:00:00Z"}`
 	want := transform.Options{
-		Filters:   []transform.Filter{{Pattern: "x", Exclude: true}, {Expression: "$.a"}},
-		Timestamp: transform.Timestamp{Field: "f", Pattern: "p", Format: "unix"},
+		Steps:     transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: "x"}, &filter.Expression{Mode: filter.Include, Expression: "$.a"}},
+		Timestamp: timestamp.Options{Field: "f", Pattern: "p", Format: "unix"},
 		Timezone:  "UTC",
 		Since:     time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC),
 		Until:     time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC),

@@ -4,50 +4,68 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp/syntax"
+	"reflect"
 	"slices"
 	"time"
 
-	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/parser/lexer"
+	"github.com/snapship/snapship/internal/transform/step"
 )
 
 // What an edge host may add to the cloud's config. The bounds keep one object from taking
 // the function's memory.
 const (
-	maxEdgeFilters = 100
-	maxEdgeBytes   = 64 << 10
-	// maxEdgePattern is the length of all patterns, with their repeats written out.
-	maxEdgePattern = 100_000
+	maxEdgeSteps = 100
+	maxEdgeBytes = 64 << 10
+	// maxEdgePatterns is the length of all patterns, with their repeats written out.
+	maxEdgePatterns = 100_000
 )
 
 // Combine returns options that drop what either side drops. The edge's are untrusted. They
 // fill in what the cloud leaves unset, and notes say where the cloud overruled them.
 func Combine(cloud, edge Options) (combined Options, notes []string, err error) {
-	added := Options{Filters: slices.DeleteFunc(slices.Clone(edge.Filters), func(f Filter) bool { return slices.Contains(cloud.Filters, f) })}
+	combined = cloud
+	var added Options
+	combined.Steps, added.Steps = merge(cloud.Steps, edge.Steps)
 	switch {
-	case cloud.Timestamp == Timestamp{}:
-		added.Timestamp = edge.Timestamp
-	case edge.Timestamp != Timestamp{} && edge.Timestamp != cloud.Timestamp:
+	case cloud.Timestamp.IsZero():
+		combined.Timestamp, added.Timestamp, added.Timezone = edge.Timestamp, edge.Timestamp, "UTC"
+	case !edge.Timestamp.IsZero() && !reflect.DeepEqual(edge.Timestamp, cloud.Timestamp):
 		notes = append(notes, "the edge host and the cloud set timestamp differently; the cloud's was used")
 	}
 	if cloud.Timezone != "" && edge.Timezone != "" && cloud.Timezone != edge.Timezone {
 		notes = append(notes, fmt.Sprintf("the edge host sets timezone %.60q and the cloud %q; the cloud's was used", edge.Timezone, cloud.Timezone))
 	}
-	if err := added.checkSize(); err != nil {
-		return cloud, nil, fmt.Errorf("the edge host's transforms %w: put them in the cloud's config too", err)
+	combined.Timezone = cmp.Or(cloud.Timezone, edge.Timezone)
+	combined.Since = narrower(cloud.Since, edge.Since, time.Time.After)
+	combined.Until = narrower(cloud.Until, edge.Until, time.Time.Before)
+
+	if stored, _ := json.Marshal(added); len(added.Steps) > maxEdgeSteps || len(stored) > maxEdgeBytes {
+		return cloud, nil, fmt.Errorf("the edge host's transforms are more than %d, or longer than %d KiB: put them in the cloud's config too", maxEdgeSteps, maxEdgeBytes>>10)
 	}
-	combined = Options{
-		Filters:   append(added.Filters, cloud.Filters...),
-		Timestamp: cmp.Or(cloud.Timestamp, added.Timestamp),
-		Timezone:  cmp.Or(cloud.Timezone, edge.Timezone),
-		Since:     narrower(cloud.Since, edge.Since, time.Time.After),
-		Until:     narrower(cloud.Until, edge.Until, time.Time.Before),
+	if _, err = compile(added, &step.Patterns{Limit: maxEdgePatterns}); err == nil {
+		_, err = New(combined)
 	}
-	if _, err := New(combined); err != nil {
-		return cloud, nil, fmt.Errorf("the edge host's transforms, together with the cloud's: %w", err)
+	if err != nil {
+		return cloud, nil, fmt.Errorf("the edge host's transforms: %w", err)
 	}
 	return combined, notes, nil
+}
+
+// merge keeps the order of both lists, and takes a step that both have once. Between two
+// such steps, the edge's come first. added are those that only the edge has.
+func merge(cloud, edge Steps) (all, added Steps) {
+	var codes []string
+	for _, opts := range cloud {
+		codes = append(codes, encode(opts))
+	}
+	for _, opts := range edge {
+		if n := slices.Index(codes, encode(opts)) + 1; n > 0 {
+			all, cloud, codes = append(all, cloud[:n]...), cloud[n:], codes[n:]
+		} else {
+			all, added = append(all, opts), append(added, opts)
+		}
+	}
+	return append(all, cloud...), added
 }
 
 // narrower picks one of two bounds, of which zero is none.
@@ -56,44 +74,4 @@ func narrower(a, b time.Time, better func(a, b time.Time) bool) time.Time {
 		return b
 	}
 	return a
-}
-
-func (o Options) checkSize() error {
-	if stored, _ := json.Marshal(o); len(o.Filters) > maxEdgeFilters || len(stored) > maxEdgeBytes {
-		return fmt.Errorf("are more than %d, or longer than %d KiB", maxEdgeFilters, maxEdgeBytes>>10)
-	}
-	size := patternSize(o.Timestamp.Pattern)
-	for _, f := range o.Filters {
-		size += patternSize(f.Pattern)
-		tokens, _ := lexer.Lex(file.NewSource(f.Expression))
-		for _, token := range tokens {
-			if token.Kind == lexer.String {
-				size += patternSize(token.Value)
-			}
-		}
-	}
-	if size > maxEdgePattern {
-		return fmt.Errorf("have patterns longer than %d characters, with their repeats written out", maxEdgePattern)
-	}
-	return nil
-}
-
-// patternSize is 0 for what is no pattern.
-func patternSize(pattern string) int {
-	tree, err := syntax.Parse(pattern, syntax.Perl)
-	if err != nil {
-		return 0
-	}
-	return treeSize(tree)
-}
-
-func treeSize(re *syntax.Regexp) int {
-	size := 1
-	if re.Op == syntax.OpLiteral {
-		size = len(re.Rune)
-	}
-	for _, sub := range re.Sub {
-		size += treeSize(sub)
-	}
-	return size * max(1, re.Min, re.Max)
 }

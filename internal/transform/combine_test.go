@@ -8,13 +8,16 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/filter"
+	"github.com/snapship/snapship/internal/transform/step"
+	"github.com/snapship/snapship/internal/transform/timestamp"
 )
 
 func TestEitherSideDrops(t *testing.T) {
-	cloud := transform.Options{Filters: []transform.Filter{{Pattern: "debug", Exclude: true}}, Since: time.Unix(10, 0), Until: time.Unix(40, 0), Timezone: "UTC"}
+	cloud := transform.Options{Steps: transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: "debug"}}, Since: time.Unix(10, 0), Until: time.Unix(40, 0), Timezone: "UTC"}
 	edge := transform.Options{
-		Filters:   []transform.Filter{{Pattern: "private", Exclude: true}},
-		Timestamp: transform.Timestamp{Pattern: `\d+`, Format: "unix"}, Since: time.Unix(20, 0), Until: time.Unix(50, 0),
+		Steps:     transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: "private"}},
+		Timestamp: timestamp.Options{Pattern: `\d+`, Format: "unix"}, Since: time.Unix(20, 0), Until: time.Unix(50, 0),
 	}
 	combined, notes, err := transform.Combine(cloud, edge)
 	if err != nil || notes != nil {
@@ -39,22 +42,22 @@ func TestCloudOverrulesWithANote(t *testing.T) {
 }
 
 func TestEdgeIsBounded(t *testing.T) {
-	f := func(want string, filters ...transform.Filter) {
+	f := func(want string, filters ...step.Options) {
 		t.Helper()
-		if _, _, err := transform.Combine(transform.Options{}, transform.Options{Filters: filters}); !says(err, want) {
+		if _, _, err := transform.Combine(transform.Options{}, transform.Options{Steps: filters}); !says(err, want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	many, repeats := slices.Repeat([]transform.Filter{{Pattern: "a"}}, 101), strings.Repeat("[ab]{1000}", 200)
+	many, repeats := slices.Repeat(transform.Steps{&filter.Regex{Mode: filter.Include, Pattern: "a"}}, 101), strings.Repeat("[ab]{1000}", 200)
 	f("", many[1:]...)
 	f("more than 100", many...)
-	f("64 KiB", transform.Filter{Pattern: strings.Repeat("a", 70_000)})
-	f("repeats", transform.Filter{Pattern: repeats})
-	f("repeats", transform.Filter{Expression: `$.a matches "` + repeats + `"`})
-	f("too large", transform.Filter{Expression: strings.Repeat("1 < (", 60) + "$.a" + strings.Repeat(") < 2", 60)})
-	f("missing closing )", transform.Filter{Pattern: "("})
+	f("64 KiB", &filter.Regex{Mode: filter.Include, Pattern: strings.Repeat("a", 70_000)})
+	f("repeats", &filter.Regex{Mode: filter.Include, Pattern: repeats})
+	f("repeats", &filter.Expression{Expression: `$.a matches "` + repeats + `"`})
+	f("too large", &filter.Expression{Expression: strings.Repeat("1 < (", 60) + "$.a" + strings.Repeat(") < 2", 60)})
+	f("missing closing )", &filter.Regex{Mode: filter.Include, Pattern: "("})
 
-	both := transform.Options{Filters: many}
+	both := transform.Options{Steps: many}
 	if _, _, err := transform.Combine(both, both); err != nil {
 		t.Errorf("what the cloud has too is trusted: %v", err)
 	}

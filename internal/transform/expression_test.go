@@ -6,6 +6,7 @@ import (
 
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/filter"
 )
 
 func newChain(t testing.TB, opts transform.Options) *transform.Chain {
@@ -18,7 +19,7 @@ func newChain(t testing.TB, opts transform.Options) *transform.Chain {
 }
 
 func where(expression string) transform.Options {
-	return transform.Options{Filters: []transform.Filter{{Expression: expression}}}
+	return transform.Options{Steps: transform.Steps{&filter.Expression{Expression: expression}}}
 }
 
 func newRecord(data string) *event.Record {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/filter"
+	"github.com/snapship/snapship/internal/transform/timestamp"
 )
 
 // says reports whether err holds want, or is nil if want is empty.
@@ -28,7 +30,7 @@ func TestHeaderMustHaveTheNeededColumns(t *testing.T) {
 	f(where(`$.id == 1 || lower($.staus) in ["a"]`), `did you mean "status"?`)
 	f(where(`$.http.method == "GET"`), `$["http.method"]`)
 	f(where(`$.message contains "x"`), `it has ["id" "status" "http.method" "user"]`)
-	f(transform.Options{Filters: []transform.Filter{{Expression: `$.Id == 1`, Exclude: true}}}, `did you mean "id"?`)
+	f(transform.Options{Steps: transform.Steps{&filter.Expression{Mode: filter.Exclude, Expression: `$.Id == 1`}}}, `did you mean "id"?`)
 
 	f(where(`$.a == nil`), "")
 	f(where(`nil != $.a && $.a > 1 && $.a.b == 2`), "")
@@ -37,7 +39,7 @@ func TestHeaderMustHaveTheNeededColumns(t *testing.T) {
 	f(where(`($.a ?? 0) > $.b`), `"b"`)
 
 	stamp := func(field string) transform.Options {
-		return transform.Options{Timestamp: transform.Timestamp{Field: field}}
+		return transform.Options{Timestamp: timestamp.Options{Field: field}}
 	}
 	f(stamp("http.method"), "")
 	f(stamp("user.created"), "")

@@ -1,14 +1,20 @@
-// Package transform gives records their event time and filters them.
+// Package transform runs a source's steps on its records, in the order written, and then reads
+// their time. It holds the table of steps, and imports only its own packages, event and option.
 package transform
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/snapship/snapship/internal/transform/filter"
+	"github.com/snapship/snapship/internal/transform/timestamp"
+)
 
 // Options are a source's transforms. The zero value keeps every record as it is.
-// They are stored with a file's first claim, so their JSON must stay readable.
+// They are stored and travel as JSON, which must stay readable.
 type Options struct {
-	// Filters run in order, and a record must pass them all.
-	Filters   []Filter  `json:"filters,omitzero"`
-	Timestamp Timestamp `json:"timestamp,omitzero"`
+	Steps     Steps             `json:"steps,omitzero"`
+	Timestamp timestamp.Options `json:"timestamp,omitzero"`
 	// Timezone is the IANA name or the fixed offset for times that state no zone.
 	Timezone string `json:"timezone,omitzero"`
 	// A record is kept if Since <= its time < Until. Zero is no bound.
@@ -16,22 +22,27 @@ type Options struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
-// Filter has either a Pattern or an Expression.
-type Filter struct {
-	// Pattern is a regular expression, matched against the record's data.
-	Pattern string `json:"pattern,omitzero"`
-	// Expression is a condition on the record's fields, such as `$.status >= 500`.
-	Expression string `json:"expression,omitzero"`
-	// Exclude drops the records that match, instead of the others.
-	Exclude bool `json:"exclude,omitzero"`
-}
-
-// Timestamp says where a record states its time, and how.
-type Timestamp struct {
-	// Field names a field; empty is the whole record.
-	Field string `json:"field,omitzero"`
-	// Pattern picks the time out of the text: its first group, or else its match.
-	Pattern string `json:"pattern,omitzero"`
-	// Format is a strftime format, rfc3339 (the default), unix or unix_ms.
-	Format string `json:"format,omitzero"`
+// UnmarshalJSON also reads the first release's list of filters.
+func (o *Options) UnmarshalJSON(data []byte) error {
+	type plain Options
+	stored := struct {
+		*plain
+		Filters []struct {
+			Pattern, Expression string
+			Exclude             bool
+		}
+	}{plain: (*plain)(o)}
+	err := json.Unmarshal(data, &stored)
+	for _, f := range stored.Filters {
+		mode := filter.Include
+		if f.Exclude {
+			mode = filter.Exclude
+		}
+		if f.Pattern != "" {
+			o.Steps = append(o.Steps, &filter.Regex{Mode: mode, Pattern: f.Pattern})
+		} else {
+			o.Steps = append(o.Steps, &filter.Expression{Mode: mode, Expression: f.Expression})
+		}
+	}
+	return err
 }

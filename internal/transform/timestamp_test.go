@@ -7,10 +7,11 @@ import (
 
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/timestamp"
 )
 
 func timed(format, zone string) transform.Options {
-	return transform.Options{Timestamp: transform.Timestamp{Field: "message", Format: format}, Timezone: zone}
+	return transform.Options{Timestamp: timestamp.Options{Field: "message", Format: format}, Timezone: zone}
 }
 
 func timeOf(rec *event.Record) string {
@@ -87,7 +88,7 @@ func TestWhereTheTimeIs(t *testing.T) {
 	f := func(field, pattern, data, want string) {
 		t.Helper()
 		rec := newRecord(data)
-		newChain(t, transform.Options{Timestamp: transform.Timestamp{Field: field, Pattern: pattern, Format: "unix"}}).Apply(rec)
+		newChain(t, transform.Options{Timestamp: timestamp.Options{Field: field, Pattern: pattern, Format: "unix"}}).Apply(rec)
 		if timeOf(rec) != want {
 			t.Errorf("%s: got %q, want %q", data, timeOf(rec), want)
 		}

@@ -1,6 +1,7 @@
-package transform
+package step
 
 import (
+	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -9,30 +10,56 @@ import (
 	"unicode/utf8"
 )
 
-// compilePattern returns a matcher for a regular expression. Package regexp is slow on
-// any pattern that does not start with plain text, so it is asked only about texts that
-// hold a word which every match needs.
-func compilePattern(pattern string) (func(text string) bool, error) {
-	re, err := regexp.Compile(pattern)
-	if err != nil {
-		return nil, err
-	}
+// Patterns compiles regular expressions. A nil Patterns has no limit.
+type Patterns struct {
+	// Limit bounds the length of all patterns together, with their repeats written out.
+	Limit int
+	used  int
+}
+
+// Pattern is a regular expression. Package regexp is slow on any pattern that does not start
+// with plain text, so it is asked only about texts that hold a word which every match needs.
+type Pattern struct {
+	*regexp.Regexp
+	words  []word
+	enough bool
+}
+
+// Compile checks the limit before it does the work.
+func (p *Patterns) Compile(pattern string) (*Pattern, error) {
 	tree, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
 		return nil, err
 	}
-	words, enough := needed(tree)
-	if words == nil {
-		return re.MatchString, nil
-	}
-	return func(text string) bool {
-		for i := range words {
-			if words[i].in(text) {
-				return enough || re.MatchString(text)
-			}
+	if p != nil {
+		if p.used += size(tree); p.used > p.Limit {
+			return nil, fmt.Errorf("the patterns are longer than %d characters, with their repeats written out", p.Limit)
 		}
-		return false
-	}, nil
+	}
+	re, err := regexp.Compile(pattern)
+	words, enough := needed(tree)
+	return &Pattern{re, words, enough}, err
+}
+
+func size(re *syntax.Regexp) int {
+	total := 1
+	if re.Op == syntax.OpLiteral {
+		total = len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		total += size(sub)
+	}
+	return total * max(1, re.Min, re.Max)
+}
+
+// Matches is a faster MatchString.
+func (p *Pattern) Matches(text string) bool {
+	for i := range p.words {
+		if p.words[i].in(text) {
+			return p.enough || p.MatchString(text)
+		}
+	}
+	return p.words == nil && p.MatchString(text)
 }
 
 // maxWords is about where one search for each word stops being faster than regexp.

@@ -1,4 +1,4 @@
-package transform
+package filter
 
 import (
 	"errors"
@@ -6,13 +6,15 @@ import (
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
+
+	"github.com/snapship/snapship/internal/transform/step"
 )
 
 var errNotList = errors.New("the value after `in` is not an array")
 
 // A relation is a test that a missing field fails both ways: neither `$.a in [1]` nor
 // `$.a not in [1]` holds for a record without a.
-type relation func(record) (holds, known bool, err error)
+type relation func(*record) (holds, known bool, err error)
 
 // test compiles a logical operator or a relation, and returns nil for any other node.
 func (c *compiler) test(node ast.Node) condition {
@@ -43,14 +45,14 @@ func (c *compiler) negation(node *ast.UnaryNode) condition {
 		return is(false, c.relation(inner))
 	}
 	holds := c.condition(node.Node)
-	return func(r record) (bool, error) {
+	return func(r *record) (bool, error) {
 		ok, err := holds(r)
 		return !ok, err
 	}
 }
 
 func shortCircuit(decisive bool, left, right condition) condition {
-	return func(r record) (bool, error) {
+	return func(r *record) (bool, error) {
 		if ok, err := left(r); err != nil || ok == decisive {
 			return ok, err
 		}
@@ -59,7 +61,7 @@ func shortCircuit(decisive bool, left, right condition) condition {
 }
 
 func is(want bool, related relation) condition {
-	return func(r record) (bool, error) {
+	return func(r *record) (bool, error) {
 		holds, known, err := related(r)
 		return known && holds == want, err
 	}
@@ -101,7 +103,7 @@ func (c *compiler) equality(node *ast.BinaryNode) relation {
 		defer c.optionalSince(len(c.fields))
 	}
 	left, right := c.subject(node), c.operand(node.Right)
-	return func(r record) (bool, bool, error) {
+	return func(r *record) (bool, bool, error) {
 		a, b, err := both(r, left, right)
 		if nilLeft || nilRight {
 			return a.kind == b.kind, true, err
@@ -113,7 +115,7 @@ func (c *compiler) equality(node *ast.BinaryNode) relation {
 
 func ordering(operator string, left, right operand) relation {
 	less, same, greater := operator[0] == '<', len(operator) == 2, operator[0] == '>'
-	return func(r record) (bool, bool, error) {
+	return func(r *record) (bool, bool, error) {
 		a, b, err := both(r, left, right)
 		if err != nil {
 			return false, false, err
@@ -124,7 +126,7 @@ func ordering(operator string, left, right operand) relation {
 }
 
 func onText(holds func(a, b string) bool, left, right operand) relation {
-	return func(r record) (bool, bool, error) {
+	return func(r *record) (bool, bool, error) {
 		a, b, err := both(r, left, right)
 		switch {
 		case err != nil || a.kind == absent || b.kind == absent:
@@ -137,13 +139,13 @@ func onText(holds func(a, b string) bool, left, right operand) relation {
 }
 
 func (c *compiler) matching(node *ast.BinaryNode) relation {
-	var matches func(string) bool
+	var compiled *step.Pattern
 	err := errors.New("matches needs a pattern in quotes")
 	if pattern, ok := node.Right.(*ast.StringNode); ok {
-		matches, err = compilePattern(pattern.Value)
+		compiled, err = c.patterns.Compile(pattern.Value)
 	}
 	c.fail(err)
-	return onText(func(s, _ string) bool { return matches(s) }, c.subject(node), constant(text("")))
+	return onText(func(s, _ string) bool { return compiled.Matches(s) }, c.subject(node), constant(text("")))
 }
 
 func (c *compiler) membership(node *ast.BinaryNode) relation {
@@ -162,7 +164,7 @@ func (c *compiler) membership(node *ast.BinaryNode) relation {
 }
 
 func inList(subject operand, choices []operand) relation {
-	return func(r record) (holds, known bool, err error) {
+	return func(r *record) (holds, known bool, err error) {
 		v, err := subject(r)
 		for i := 0; err == nil && !holds && i < len(choices); i++ {
 			var choice value
@@ -175,7 +177,7 @@ func inList(subject operand, choices []operand) relation {
 }
 
 func inRange(subject, first, last operand) relation {
-	return func(r record) (bool, bool, error) {
+	return func(r *record) (bool, bool, error) {
 		v, least, err := both(r, subject, first)
 		if err != nil {
 			return false, false, err
@@ -193,7 +195,7 @@ func inRange(subject, first, last operand) relation {
 }
 
 func inField(subject, list operand) relation {
-	return func(r record) (holds, known bool, err error) {
+	return func(r *record) (holds, known bool, err error) {
 		v, elements, err := both(r, subject, list)
 		switch {
 		case err != nil || v.kind == absent || elements.kind == absent:

@@ -1,4 +1,4 @@
-package transform
+package filter
 
 import (
 	"errors"
@@ -10,46 +10,39 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/parser/lexer"
+
+	"github.com/snapship/snapship/internal/transform/step"
 )
 
 // Expressions are parsed by expr and compiled here to closures. Its virtual machine
 // would box every field, and knows neither CSV's numbers nor missing fields.
 type (
-	condition func(record) (bool, error)
-	operand   func(record) (value, error)
+	condition func(*record) (bool, error)
+	operand   func(*record) (value, error)
 )
 
 // maxParts bounds the work of one expression. expr shares the middle of `a < b < c`
 // between two nodes, so nesting can double the work at each level.
 const maxParts = 50_000
 
-// compile turns the whole of source into a condition.
-func (c *compiler) compile(source string) (condition, error) {
-	node, err := parse(source)
-	if err != nil {
-		return nil, fmt.Errorf("expression: %w", err)
-	}
-	holds := c.condition(node)
-	if c.err != nil {
-		return nil, fmt.Errorf("expression: %w", c.err)
-	}
-	return func(r record) (bool, error) {
-		ok, err := holds(r)
-		if err != nil {
-			return false, fmt.Errorf("%w, in the filter %s", err, source)
-		}
-		return ok, nil
-	}, nil
+// record is what an expression is evaluated on.
+type record struct {
+	step.View
+	lookups []step.Lookup
 }
 
-func parse(source string) (ast.Node, error) {
-	tree, err := parser.Parse(spellLargeIntegers(source))
-	if syntax, ok := errors.AsType[*file.Error](err); ok {
-		return nil, fmt.Errorf("%s, at character %d", syntax.Message, syntax.From+1)
+// compile turns the whole of source into a condition.
+func (c *compiler) compile(source string) (condition, error) {
+	node, err := step.ParseExpression(spellLargeIntegers(source))
+	if err != nil {
+		return nil, err
 	}
-	return tree.Node, err
+	holds := c.condition(node)
+	for _, f := range c.fields {
+		f.Optional = slices.ContainsFunc(c.optional, func(outer *step.Field) bool { return outer.Holds(f) })
+	}
+	return holds, c.err
 }
 
 // spellLargeIntegers turns the integers that expr refuses into calls that keep every digit.
@@ -66,17 +59,11 @@ func spellLargeIntegers(source string) string {
 
 // compiler keeps its first error. What it returns after one must not be called.
 type compiler struct {
-	err   error
-	parts int
+	patterns *step.Patterns
+	err      error
+	parts    int
 	// fields are all that the expression names, and optional those whose absence it asks about.
-	fields, optional []*field
-}
-
-// needs reports whether the expression takes it for granted that f exists.
-func (c *compiler) needs(f *field) bool {
-	return !slices.ContainsFunc(c.optional, func(o *field) bool {
-		return len(o.steps) <= len(f.steps) && slices.Equal(o.steps, f.steps[:len(o.steps)])
-	})
+	fields, optional []*step.Field
 }
 
 // optionalSince marks the fields that were named after the first n.
@@ -102,7 +89,7 @@ func (c *compiler) condition(node ast.Node) condition {
 		}
 	}
 	get := c.operand(node)
-	return func(r record) (bool, error) {
+	return func(r *record) (bool, error) {
 		v, err := get(r)
 		if err != nil {
 			return false, err
@@ -118,7 +105,7 @@ func (c *compiler) operand(node ast.Node) operand {
 		return nil
 	}
 	if holds := c.test(node); holds != nil {
-		return func(r record) (value, error) {
+		return func(r *record) (value, error) {
 			ok, err := holds(r)
 			return truth(ok), err
 		}
@@ -135,11 +122,11 @@ func (c *compiler) operand(node ast.Node) operand {
 	case *ast.FloatNode:
 		return constant(number(node.Value))
 	case *ast.IdentifierNode, *ast.MemberNode, *ast.ChainNode:
-		f, err := fieldAt(node)
+		f, err := step.FieldAt(node)
 		c.fail(err)
 		place := len(c.fields)
 		c.fields = append(c.fields, f)
-		return func(r record) (value, error) { return r.lookups[place].read(f, r), nil }
+		return func(r *record) (value, error) { return fromJSON(r.lookups[place].In(r.View)), nil }
 	case *ast.UnaryNode:
 		return arithmetic(node.Operator[0], constant(number(0)), c.operand(node.Node))
 	case *ast.BinaryNode:
@@ -170,10 +157,10 @@ func (c *compiler) number(node ast.Node) operand {
 }
 
 func constant(v value) operand {
-	return func(record) (value, error) { return v, nil }
+	return func(*record) (value, error) { return v, nil }
 }
 
-func both(r record, left, right operand) (a, b value, err error) {
+func both(r *record, left, right operand) (a, b value, err error) {
 	if a, err = left(r); err == nil {
 		b, err = right(r)
 	}
@@ -181,7 +168,7 @@ func both(r record, left, right operand) (a, b value, err error) {
 }
 
 func arithmetic(operator byte, left, right operand) operand {
-	return func(r record) (value, error) {
+	return func(r *record) (value, error) {
 		a, b, err := both(r, left, right)
 		if err != nil {
 			return value{}, err
@@ -191,7 +178,7 @@ func arithmetic(operator byte, left, right operand) operand {
 }
 
 func coalesce(first, second operand) operand {
-	return func(r record) (value, error) {
+	return func(r *record) (value, error) {
 		if v, err := first(r); err != nil || v.kind != absent {
 			return v, err
 		}
@@ -200,7 +187,7 @@ func coalesce(first, second operand) operand {
 }
 
 func choose(holds condition, then, otherwise operand) operand {
-	return func(r record) (value, error) {
+	return func(r *record) (value, error) {
 		switch ok, err := holds(r); {
 		case err != nil:
 			return value{}, err
@@ -212,7 +199,7 @@ func choose(holds condition, then, otherwise operand) operand {
 }
 
 func call(apply func(value) (value, error), argument operand) operand {
-	return func(r record) (value, error) {
+	return func(r *record) (value, error) {
 		v, err := argument(r)
 		if err != nil || v.kind == absent {
 			return v, err

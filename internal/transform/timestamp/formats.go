@@ -1,90 +1,25 @@
-package transform
+package timestamp
 
 import (
 	"errors"
-	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 )
 
-var (
-	errNoTime    = errors.New("the record has no time where the source's timestamp looks for it")
-	errTimeRange = errors.New("the record's time is outside the years 1 to 9999")
-)
-
-// stamp is a compiled Timestamp.
-type stamp struct {
-	field   *field
-	pattern *regexp.Regexp
-	parse   timeParser
-}
-
 // A timeParser may return a time together with an error, if the time is in doubt.
 type timeParser func(text string, modified time.Time) (time.Time, error)
 
-func newStamp(opts Timestamp, zone *time.Location) (s *stamp, err error) {
-	if opts.Field == "" && opts.Pattern == "" {
-		return nil, errors.New("timestamp needs a field or a pattern")
-	}
-	s = new(stamp)
-	if opts.Field != "" {
-		if s.field, err = fieldNamed(opts.Field); err != nil {
-			return nil, fmt.Errorf("field: %w", err)
-		}
-	}
-	if opts.Pattern != "" {
-		if s.pattern, err = regexp.Compile(opts.Pattern); err != nil {
-			return nil, fmt.Errorf("pattern: %w", err)
-		}
-	}
-	switch strings.ToLower(opts.Format) {
+func newParser(format string, zone *time.Location) (timeParser, error) {
+	switch strings.ToLower(format) {
 	case "", "rfc3339":
-		s.parse = rfc3339(zone)
+		return rfc3339(zone), nil
 	case "unix":
-		s.parse = epoch(time.Second, errors.New("the record's time is not in epoch seconds; for milliseconds the format is unix_ms"))
+		return epoch(time.Second, errors.New("the record's time is not in epoch seconds; for milliseconds the format is unix_ms")), nil
 	case "unix_ms":
-		s.parse = epoch(time.Millisecond, errors.New("the record's time is not in epoch milliseconds; for seconds the format is unix"))
-	default:
-		s.parse, err = newStrftime(opts.Format, zone)
+		return epoch(time.Millisecond, errors.New("the record's time is not in epoch milliseconds; for seconds the format is unix")), nil
 	}
-	return s, err
-}
-
-func (s *stamp) read(r record, modified time.Time) (time.Time, error) {
-	text := r.text
-	if s.field != nil {
-		v, _ := s.field.in(r)
-		text = v.text
-	}
-	if s.pattern != nil {
-		text = firstGroup(s.pattern, text)
-	}
-	if text = strings.TrimSpace(text); text == "" {
-		return time.Time{}, errNoTime
-	}
-	t, err := s.parse(text, modified)
-	// RFC 3339 has no other years, and the very first instant means "no time".
-	const endOf9999 = 253402300799
-	if t.Unix() > endOf9999 || t.Before(time.Time{}) || t.IsZero() && err == nil {
-		return time.Time{}, errTimeRange
-	}
-	return t.UTC(), err
-}
-
-// firstGroup returns the first group that took part in the match, or else the match.
-func firstGroup(pattern *regexp.Regexp, text string) string {
-	spans := pattern.FindStringSubmatchIndex(text)
-	if spans == nil {
-		return ""
-	}
-	for i := 2; i < len(spans); i += 2 {
-		if spans[i] >= 0 {
-			return text[spans[i]:spans[i+1]]
-		}
-	}
-	return text[spans[0]:spans[1]]
+	return newStrftime(format, zone)
 }
 
 // rfc3339 also takes what databases write: a space for the T, a short offset or none.
@@ -123,7 +58,7 @@ func epoch(unit time.Duration, errFormat error) timeParser {
 	perSecond := int64(time.Second / unit)
 	return func(text string, _ time.Time) (time.Time, error) {
 		if strings.ContainsAny(text, "eE") {
-			if f, ok := parseNumber(text); ok {
+			if f, err := strconv.ParseFloat(text, 64); err == nil && !strings.ContainsAny(text, "xX_") {
 				text = strconv.FormatFloat(f, 'f', -1, 64)
 			}
 		}
@@ -145,3 +80,5 @@ func epoch(unit time.Duration, errFormat error) timeParser {
 		return time.Unix(n/perSecond, n%perSecond*int64(unit)).Add(rest), nil
 	}
 }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -1,4 +1,4 @@
-package transform
+package filter
 
 import (
 	"cmp"
@@ -97,7 +97,7 @@ func parseNumber(s string) (float64, bool) {
 	digits := false
 	for i := range len(s) {
 		switch c := s[i]; {
-		case isDigit(c):
+		case '0' <= c && c <= '9':
 			digits = true
 		case c == '.', digits && c|0x20 == 'e':
 		case (c == '-' || c == '+') && (i == 0 || s[i-1]|0x20 == 'e'):
@@ -111,8 +111,6 @@ func parseNumber(s string) (float64, bool) {
 	f, err := strconv.ParseFloat(s, 64)
 	return f, err == nil
 }
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // exactLimit is where float64 stops holding every integer.
 const exactLimit = 1 << 53

@@ -1,0 +1,107 @@
+package step
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+	"github.com/tidwall/gjson"
+)
+
+// TextField is the one field of a text record.
+const TextField = "message"
+
+// Field is a path into a record, such as $.request.headers["user-agent"].
+type Field struct {
+	// Optional is set if the step expects that the field may be absent.
+	Optional bool
+
+	names []string
+	// path is in gjson's syntax. If it finds nothing, otherwise is tried.
+	path, otherwise string
+}
+
+// FieldNamed takes a path if name starts like one. Else a.b is the member of that very name or,
+// in a record with none, b inside a.
+func FieldNamed(name string) (*Field, error) {
+	if !strings.HasPrefix(name, "$.") && !strings.HasPrefix(name, "$[") {
+		f := &Field{path: gjson.Escape(name), names: []string{name}}
+		if strings.Contains(name, ".") {
+			f.otherwise = strings.ReplaceAll(f.path, `\.`, ".")
+		}
+		return f, nil
+	}
+	node, err := ParseExpression(name)
+	if err != nil {
+		return nil, err
+	}
+	return FieldAt(node)
+}
+
+// ParseExpression reads the language that paths and filters are written in.
+func ParseExpression(source string) (ast.Node, error) {
+	tree, err := parser.Parse(source)
+	if syntax, ok := errors.AsType[*file.Error](err); ok {
+		return nil, fmt.Errorf("%s, at character %d", syntax.Message, syntax.From+1)
+	}
+	return tree.Node, err
+}
+
+// FieldAt returns the field that part of an expression names.
+func FieldAt(node ast.Node) (*Field, error) {
+	names, err := namesTo(node)
+	if err == nil && names == nil {
+		err = errors.New("$ needs a field: a text record is $.message")
+	}
+	var escaped []string
+	for _, name := range names {
+		escaped = append(escaped, gjson.Escape(name))
+	}
+	return &Field{path: strings.Join(escaped, "."), names: names}, err
+}
+
+func namesTo(node ast.Node) ([]string, error) {
+	switch node := node.(type) {
+	case *ast.IdentifierNode:
+		if node.Value != "$" {
+			return nil, fmt.Errorf(`%[1]s is unknown: a field is $.%[1]s or, with other signs in its name, $["a-b"]; text is "%[1]s"`, node.Value)
+		}
+		return nil, nil
+	case *ast.ChainNode:
+		return namesTo(node.Node)
+	case *ast.MemberNode:
+		names, err := namesTo(node.Node)
+		switch last := node.Property.(type) {
+		case *ast.StringNode:
+			return append(names, last.Value), err
+		case *ast.IntegerNode:
+			return append(names, strconv.Itoa(last.Value)), err
+		}
+	}
+	return nil, fmt.Errorf("%s is not a field: write $.name, $[\"a name\"] or $.list[0]", node)
+}
+
+func (f *Field) String() string { return strings.Join(f.names, ".") }
+
+// Holds reports whether inner is f, or lies inside it.
+func (f *Field) Holds(inner *Field) bool {
+	return len(f.names) <= len(inner.names) && slices.Equal(f.names, inner.names[:len(f.names)])
+}
+
+// In reads no further into r than to the field.
+func (f *Field) In(r View) (found gjson.Result) {
+	switch {
+	case r.Object:
+		if found = gjson.Get(r.Text, f.path); f.otherwise != "" && !found.Exists() {
+			found = gjson.Get(r.Text, f.otherwise)
+		}
+	case f.path == TextField:
+		found = gjson.Result{Type: gjson.String, Str: r.Text}
+	}
+	return found
+}

@@ -1,0 +1,58 @@
+// Package step is the contract between the chain and its steps, with what steps share:
+// fields, patterns, and the search for missing fields. It imports only event and option.
+package step
+
+import (
+	"time"
+	"unsafe"
+
+	"github.com/snapship/snapship/internal/event"
+	"github.com/snapship/snapship/internal/option"
+)
+
+// Options are one entry of a source's transforms. Their JSON has the names of Keys. It is
+// stored, and travels from the edge host as untrusted input, so it never holds a secret.
+type Options interface {
+	// Type is the step's name in the config.
+	Type() string
+	// Keys read the entry's other keys into the options.
+	Keys() option.Keys
+	// Compile checks the options, wherever they came from. An error about one key starts with it.
+	Compile(*Patterns) (Step, error)
+}
+
+// Step is ready for use, by many files at once.
+type Step struct {
+	// Name is the step in messages.
+	Name string
+	// Fields are those that the step reads.
+	Fields []*Field
+	// Columns returns the columns after the step, or nil if they depend on the record.
+	// It is nil for a step that adds and removes none.
+	Columns func(before []string) []string
+	// For starts one file.
+	For func(File) Func
+}
+
+// File is what a step knows of the file that it works on.
+type File struct {
+	Modified time.Time
+	// Lookups has one for each of Step.Fields. A step that drops records reads through them.
+	Lookups []Lookup
+}
+
+// Func works on one record that is no reject, and reports whether it is kept. It may point
+// rec.Data at a buffer of its own, but never writes to the old one. A record that it cannot
+// judge gets rec.Reject and is kept. Rejects and marks never quote the record.
+type Func func(rec *event.Record) (keep bool)
+
+// View is a record's data as a string. Nothing cut from it may outlive the Func.
+type View struct {
+	Text   string
+	Object bool
+}
+
+// ViewOf makes no copy, which would cost more than most steps.
+func ViewOf(rec *event.Record) View {
+	return View{unsafe.String(unsafe.SliceData(rec.Data), len(rec.Data)), rec.Object}
+}
