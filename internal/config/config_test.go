@@ -126,7 +126,7 @@ func TestKeysBeyondTheCollector(t *testing.T) {
 		Decode:       decode.Options{Mode: decode.CSV, Columns: []string{"at", "", "007"}},
 		Transform: transform.Options{
 			Steps:     transform.Steps{&filter.Expression{Expression: "$.at != nil"}},
-			Timestamp: timestamp.Options{Field: "at", Format: "%d.%m.%Y"},
+			Timestamp: timestamp.Options{Field: timestamp.Fields{"at"}, Format: "%d.%m.%Y"},
 			Timezone:  "+01:00",
 			Since:     time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC),
 		},

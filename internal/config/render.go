@@ -12,7 +12,6 @@ import (
 
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/option"
-	"github.com/snapship/snapship/internal/transform"
 )
 
 // Render writes a config of one source that Load reads back to the same settings. The
@@ -47,15 +46,11 @@ func Render(name string, include []string, settings ingest.Settings) ([]byte, er
 			{"records", textNode(opts.Records)},
 			{"record", textNode(opts.Record)},
 		})},
-		{"timestamp", mapNode([]entry{
-			{"field", textNode(times.Timestamp.Field)},
-			{"pattern", textNode(times.Timestamp.Pattern)},
-			{"format", textNode(times.Timestamp.Format)},
-		})},
+		{"timestamp", storedNode(times.Timestamp)},
 		{"timezone", textNode(times.Timezone)},
 		{"since", timeNode(times.Since)},
 		{"until", timeNode(times.Until)},
-		{"transforms", stepsNode(times.Steps)},
+		{"transforms", storedNode(times.Steps)},
 	})
 	document := mapNode([]entry{{"sources", mapNode([]entry{{name, source}})}})
 	out, err := yaml.Dump(document, yaml.WithIndent(2), yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1))
@@ -65,12 +60,9 @@ func Render(name string, include []string, settings ingest.Settings) ([]byte, er
 	return out, nil
 }
 
-// stepsNode relies on a step's JSON having the keys of the config.
-func stepsNode(steps transform.Steps) *yaml.Node {
-	if len(steps) == 0 {
-		return nil
-	}
-	stored, _ := json.Marshal(steps) // plain data cannot fail
+// storedNode writes options whose JSON has the keys of the config.
+func storedNode(options any) *yaml.Node {
+	stored, _ := json.Marshal(options) // plain data cannot fail
 	return jsonNode(gjson.ParseBytes(stored))
 }
 

@@ -43,7 +43,7 @@ func TestRenderedSourceLoadsBack(t *testing.T) {
 	f("s", ingest.Settings{Decode: decode.Options{Mode: decode.Block, ContinuesWith: `^\s`}})
 	f("s", ingest.Settings{Decode: decode.Options{Mode: decode.Auto, Records: "a.b", Record: "row"}, Transform: transform.Options{
 		Steps:     transform.Steps{&filter.Regex{Mode: filter.Include, Pattern: "a$"}, &filter.Regex{Mode: filter.Exclude, Pattern: "b"}, &filter.Expression{Expression: `$.a == ": #"`}, &filter.Expression{Mode: filter.Exclude, Expression: "!$.b"}},
-		Timestamp: timestamp.Options{Field: "@t", Pattern: ".+", Format: "%F"},
+		Timestamp: timestamp.Options{Field: timestamp.Fields{"@t", "1"}, Pattern: ".+", Format: "%F"},
 		Timezone:  "+01:00",
 		Since:     time.Unix(1, 5).UTC(),
 		Until:     time.Unix(2, 0).UTC(),

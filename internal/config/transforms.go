@@ -24,7 +24,7 @@ func (s *source) readTransforms(n option.Node) error {
 
 func readTimestamp(opts *timestamp.Options, given *option.Members) option.Reader {
 	return func(n option.Node) (err error) {
-		if *given, err = opts.Keys().ReadMembers(n); err == nil && opts.Field == "" && opts.Pattern == "" {
+		if *given, err = opts.Keys().ReadMembers(n); err == nil && len(opts.Field) == 0 && opts.Pattern == "" {
 			err = n.Errorf("needs a field or a pattern")
 		}
 		return err
@@ -44,6 +44,9 @@ func (s *source) checkTransforms(stamp option.Members) error {
 		return s.steps[place].Errorf("this mode's records are text, whose only field is $.message: set mode, and for CSV its columns")
 	default:
 		return stamp.Refuse("this mode's records are text, with no fields: use pattern, or set mode", "field")
+	}
+	if stamp == nil && s.ingest.Transform.Timezone == "" {
+		return s.members.Refuse("needs the time of each record: set timestamp, or timezone in mode sap", "since", "until")
 	}
 	if stamp == nil && !mayBeSAP(decoding) {
 		return s.members.Refuse("has nothing to apply to: set timestamp, to say where a record's time is", "timezone")

@@ -39,10 +39,10 @@ func BenchmarkApply(b *testing.B) {
 	f("no word", line, pattern(`\d+\.\d+\.\d+\.\d+`))
 	f("comparison", object, where(`$.status >= 500`))
 	f("three fields", object, where(`$.status in [500, 503] && $.path startsWith "/api" && $.bytes > 1024`))
-	f("rfc3339", object, stamp(timestamp.Options{Field: "at"}))
-	f("strftime", object, stamp(timestamp.Options{Field: "local", Format: "%d.%m.%Y %H:%M"}))
+	f("rfc3339", object, stamp(timestamp.Options{Field: timestamp.Fields{"at"}}))
+	f("strftime", object, stamp(timestamp.Options{Field: timestamp.Fields{"local"}, Format: "%d.%m.%Y %H:%M"}))
 	f("syslog time", "Jul  4 18:01:47 host sshd[1]: accepted a key", stamp(timestamp.Options{Pattern: `^.{15}`, Format: "%b %e %T"}))
-	f("long fraction", `{"at":"2026-07-14 18:01:47.9781234"}`, stamp(timestamp.Options{Field: "at", Format: "%F %T.%f"}))
+	f("long fraction", `{"at":"2026-07-14 18:01:47.9781234"}`, stamp(timestamp.Options{Field: timestamp.Fields{"at"}, Format: "%F %T.%f"}))
 	f("no time", "at org.example.Main.run(Main.java:12)", stamp(timestamp.Options{Pattern: `^\S+ \S+`, Format: "%F %T,%f"}))
 	f("time by pattern", line, stamp(timestamp.Options{Pattern: `^(\S+ \S+)`, Format: "%F %T,%f"}))
 }

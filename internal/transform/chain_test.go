@@ -49,7 +49,7 @@ func TestPatternsAgreeWithRegexp(t *testing.T) {
 func TestUsualTransformsDoNotAllocate(t *testing.T) {
 	chain := newChain(t, transform.Options{
 		Steps:     transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: "(?i)debug|trace"}, &filter.Expression{Expression: `$.status >= 500 && $.http.method in ["GET"]`}},
-		Timestamp: timestamp.Options{Field: "at", Format: "%d.%m.%Y %H:%M"},
+		Timestamp: timestamp.Options{Field: timestamp.Fields{"at"}, Format: "%d.%m.%Y %H:%M"},
 		Timezone:  "Europe/Berlin",
 	})
 	rec := newRecord(`{"at":"15.07.2026 12:00","status":"503","http":{"method":"GET"}}`)
@@ -63,7 +63,7 @@ func TestStoredOptionsStayReadable(t *testing.T) {
 		`"timezone":"UTC","since":"2026-01-01T00:00:00Z","until":"2027-01-01T00:00:00Z"}`
 	want := transform.Options{
 		Steps:     transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: "x"}, &filter.Expression{Mode: filter.Include, Expression: "$.a"}},
-		Timestamp: timestamp.Options{Field: "f", Pattern: "p", Format: "unix"},
+		Timestamp: timestamp.Options{Field: timestamp.Fields{"f"}, Pattern: "p", Format: "unix"},
 		Timezone:  "UTC",
 		Since:     time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC),
 		Until:     time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC),

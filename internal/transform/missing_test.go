@@ -39,7 +39,7 @@ func TestHeaderMustHaveTheNeededColumns(t *testing.T) {
 	f(where(`($.a ?? 0) > $.b`), `"b"`)
 
 	stamp := func(field string) transform.Options {
-		return transform.Options{Timestamp: timestamp.Options{Field: field}}
+		return transform.Options{Timestamp: timestamp.Options{Field: timestamp.Fields{field}}}
 	}
 	f(stamp("http.method"), "")
 	f(stamp("user.created"), "")

@@ -1,6 +1,7 @@
 package transform_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,7 +12,7 @@ import (
 )
 
 func timed(format, zone string) transform.Options {
-	return transform.Options{Timestamp: timestamp.Options{Field: "message", Format: format}, Timezone: zone}
+	return transform.Options{Timestamp: timestamp.Options{Field: timestamp.Fields{"message"}, Format: format}, Timezone: zone}
 }
 
 func timeOf(rec *event.Record) string {
@@ -49,7 +50,31 @@ func TestFormats(t *testing.T) {
 	f("unix", "", "1767225600000", "", "unix_ms")
 	f("unix_ms", "", "1767225600123.5", "2026-01-01T00:00:00.1235Z", "")
 	f("unix_ms", "", "1767225600", "", "for seconds")
-	f("unix_ms", "", "1767225600123456", "", "years 1 to 9999")
+	f("unix_ms", "", "1767225600123456", "", "for microseconds the format is unix_us")
+	f("unix_us", "", "1772359200000001.5", "2026-03-01T10:00:00.0000015Z", "")
+	f("unix_us", "", "1772359200000000000", "", "unix_ns")
+	f("unix_ns", "", "1772359200123456789", "2026-03-01T10:00:00.123456789Z", "")
+	f("unix_ns", "", "-1000000000000000001", "1938-04-24T22:13:19.999999999Z", "")
+	f("unix_ns", "", "1772359200000", "", "unix_ms")
+	f("unix_ns", "", "99999999999999999999", "", "not in epoch nanoseconds")
+	f("unix", "", "1.2.3", "", "not in epoch seconds")
+
+	// A year of %Y has four digits.
+	f("%d.%m.%Y", "UTC", "01.03.26", "", "%y")
+	f("%F", "UTC", "26-03-01", "", "%y")
+	f("%F", "UTC", "026-03-01", "", "four digits")
+	f("%d.%m.%y", "UTC", "01.03.26", "2026-03-01T00:00:00Z", "")
+
+	// A zone that the format spells out is the time's zone.
+	for _, zone := range []string{"", berlin} {
+		f("%Y-%m-%dT%H:%M:%SZ", zone, "2026-03-01T10:00:00Z", "2026-03-01T10:00:00Z", "")
+		f("[%F %T.%fZ]", zone, "[2026-03-01 10:00:00.5Z]", "2026-03-01T10:00:00.5Z", "")
+		f("%a, %d %b %Y %T GMT", zone, "Sun, 01 Mar 2026 10:00:00 GMT", "2026-03-01T10:00:00Z", "")
+		f("%b %d %T UTC %Y", zone, "Mar 01 10:00:00 UTC 2026", "2026-03-01T10:00:00Z", "")
+		f("%F %T -0500", zone, "2026-03-01 10:00:00 -0500", "2026-03-01T15:00:00Z", "")
+		f("%F %T GMT%z", zone, "2026-03-01 10:00:00 GMT+0200", "2026-03-01T08:00:00Z", "")
+	}
+	f("%F %T Zeit", berlin, "2026-03-01 10:00:00 Zeit", "2026-03-01T09:00:00Z", "")
 
 	f(german, berlin, "15.01.2026 12:00", "2026-01-15T11:00:00Z", "")
 	f(german, berlin, "1.7.2026 9:00", "2026-07-01T07:00:00Z", "")
@@ -88,7 +113,7 @@ func TestWhereTheTimeIs(t *testing.T) {
 	f := func(field, pattern, data, want string) {
 		t.Helper()
 		rec := newRecord(data)
-		newChain(t, transform.Options{Timestamp: timestamp.Options{Field: field, Pattern: pattern, Format: "unix"}}).Apply(rec)
+		newChain(t, transform.Options{Timestamp: timestamp.Options{Field: slices.DeleteFunc(strings.Split(field, ","), func(s string) bool { return s == "" }), Pattern: pattern, Format: "unix"}}).Apply(rec)
 		if timeOf(rec) != want {
 			t.Errorf("%s: got %q, want %q", data, timeOf(rec), want)
 		}
@@ -103,7 +128,30 @@ func TestWhereTheTimeIs(t *testing.T) {
 	f("", `t=(\d+)|at (\d+)`, `1 at 7`, want)
 	f("m", `\d+`, `{"n":1,"m":"at 7"}`, want)
 	f("at", "", `{}`, "")
+	f("a,b", `x (\d)$`, `{"b":7,"a":" x "}`, want)
+	f("a,b", "", `{"a":7}`, "")
 	f("", `^\d+`, `at 7`, "")
+}
+
+func TestDayAndClockInTwoColumns(t *testing.T) {
+	chain := newChain(t, transform.Options{Timestamp: timestamp.Options{Field: timestamp.Fields{"day", "clock"}}, Timezone: "UTC"})
+	rec := newRecord(`{"clock":"10:00:00","day":"2026-03-01"}`)
+	if n := testing.AllocsPerRun(10, func() { chain.Apply(rec) }); n != 0 || timeOf(rec) != "2026-03-01T10:00:00Z" {
+		t.Errorf("got %q, with %v allocations", timeOf(rec), n)
+	}
+	if err := chain.CheckColumns([]string{"day", "Clock"}); !says(err, `did you mean "Clock"?`) {
+		t.Error(err)
+	}
+}
+
+func TestBoundsApplyToTheFormatsOwnTime(t *testing.T) {
+	chain := newChain(t, transform.Options{Since: time.Unix(10, 0)})
+	for at, want := range map[time.Time]string{time.Unix(9, 0): "dropped", time.Unix(10, 0): "kept", {}: "rejected"} {
+		rec := &event.Record{Time: at}
+		if got := outcome(chain, rec); got != want || rec.Mark != "" {
+			t.Errorf("%v: %s with mark %q, want %s", at, got, rec.Mark, want)
+		}
+	}
 }
 
 func TestSinceAndUntil(t *testing.T) {
@@ -141,7 +189,6 @@ func TestBadTimeOptions(t *testing.T) {
 	wantError(t, timed("%F %I:%M", "UTC"), "12-hour")
 	wantError(t, timed("unix", "Berlin"), "Europe/Berlin")
 	wantError(t, timed("unix", "Local"), "unknown")
-	wantError(t, transform.Options{Since: time.Unix(1, 0)}, "since needs")
 	wantError(t, transform.Options{Timezone: "UTC", Since: time.Unix(1, 0), Until: time.Unix(1, 0)}, "later than since")
 }
 

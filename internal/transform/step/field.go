@@ -43,6 +43,18 @@ func FieldNamed(name string) (*Field, error) {
 	return FieldAt(node)
 }
 
+// FieldsNamed is FieldNamed for each name.
+func FieldsNamed(names []string) (fields []*Field, _ error) {
+	for _, name := range names {
+		f, err := FieldNamed(name)
+		if err != nil {
+			return nil, err
+		}
+		fields = append(fields, f)
+	}
+	return fields, nil
+}
+
 // ParseExpression reads the language that paths and filters are written in.
 func ParseExpression(source string) (ast.Node, error) {
 	tree, err := parser.Parse(source)
@@ -104,4 +116,12 @@ func (f *Field) In(r View) (found gjson.Result) {
 		found = gjson.Result{Type: gjson.String, Str: r.Text}
 	}
 	return found
+}
+
+// TextOf is a value as a CSV cell would hold it. A number keeps its digits.
+func TextOf(value gjson.Result) string {
+	if value.Type == gjson.String || value.Type == gjson.Null {
+		return value.Str
+	}
+	return value.Raw
 }

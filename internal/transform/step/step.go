@@ -53,6 +53,7 @@ type View struct {
 }
 
 // ViewOf makes no copy, which would cost more than most steps.
-func ViewOf(rec *event.Record) View {
-	return View{unsafe.String(unsafe.SliceData(rec.Data), len(rec.Data)), rec.Object}
-}
+func ViewOf(rec *event.Record) View { return View{String(rec.Data), rec.Object} }
+
+// String is data without a copy. It changes when data does.
+func String(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }

@@ -2,6 +2,8 @@ package timestamp
 
 import (
 	"errors"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,13 +13,12 @@ import (
 type timeParser func(text string, modified time.Time) (time.Time, error)
 
 func newParser(format string, zone *time.Location) (timeParser, error) {
-	switch strings.ToLower(format) {
-	case "", "rfc3339":
+	name := strings.ToLower(format)
+	if name == "" || name == "rfc3339" {
 		return rfc3339(zone), nil
-	case "unix":
-		return epoch(time.Second, errors.New("the record's time is not in epoch seconds; for milliseconds the format is unix_ms")), nil
-	case "unix_ms":
-		return epoch(time.Millisecond, errors.New("the record's time is not in epoch milliseconds; for seconds the format is unix")), nil
+	}
+	if i := slices.IndexFunc(epochUnits, func(u epochUnit) bool { return u.format == name }); i >= 0 {
+		return epochUnits[i].parse, nil
 	}
 	return newStrftime(format, zone)
 }
@@ -51,34 +52,46 @@ func rfc3339(zone *time.Location) timeParser {
 	}
 }
 
-// epoch reads a count of units since 1970, with an exact fraction.
-func epoch(unit time.Duration, errFormat error) timeParser {
-	// As seconds this is the year 5138 and as milliseconds 1973, so it tells the two apart.
-	const divide = 1e11
-	perSecond := int64(time.Second / unit)
-	return func(text string, _ time.Time) (time.Time, error) {
-		if strings.ContainsAny(text, "eE") {
-			if f, err := strconv.ParseFloat(text, 64); err == nil && !strings.ContainsAny(text, "xX_") {
-				text = strconv.FormatFloat(f, 'f', -1, 64)
-			}
+// epochUnit is a unit in which times are counted since 1970.
+type epochUnit struct {
+	format, name string
+	length       time.Duration
+	// below tells the units apart: it is the year 5138 in this one, and 1973 in the next.
+	below float64
+}
+
+var epochUnits = []epochUnit{
+	{"unix", "seconds", time.Second, 1e11},
+	{"unix_ms", "milliseconds", time.Millisecond, 1e14},
+	{"unix_us", "microseconds", time.Microsecond, 1e17},
+	{"unix_ns", "nanoseconds", time.Nanosecond, 1e20},
+}
+
+// parse keeps the fraction exact.
+func (u epochUnit) parse(text string, _ time.Time) (time.Time, error) {
+	if strings.ContainsAny(text, "eE") {
+		if f, err := strconv.ParseFloat(text, 64); err == nil && !strings.ContainsAny(text, "xX_") {
+			text = strconv.FormatFloat(f, 'f', -1, 64)
 		}
-		whole, fraction, _ := strings.Cut(text, ".")
-		n, err := strconv.ParseInt(whole, 10, 64)
-		if large := n >= divide || n <= -divide; err != nil || large != (unit == time.Millisecond) {
-			return time.Time{}, errFormat
-		}
-		var rest time.Duration
-		for i, weight := 0, unit/10; i < len(fraction); i, weight = i+1, weight/10 {
-			if !isDigit(fraction[i]) {
-				return time.Time{}, errFormat
-			}
-			rest += time.Duration(fraction[i]-'0') * weight
-		}
-		if whole[0] == '-' {
-			rest = -rest
-		}
-		return time.Unix(n/perSecond, n%perSecond*int64(unit)).Add(rest), nil
 	}
+	whole, fraction, _ := strings.Cut(text, ".")
+	n, err := strconv.ParseInt(whole, 10, 64)
+	if err != nil || strings.Trim(fraction, "0123456789") != "" {
+		return time.Time{}, errors.New("the record's time is not in epoch " + u.name)
+	}
+	fits := epochUnits[slices.IndexFunc(epochUnits, func(u epochUnit) bool { return math.Abs(float64(n)) < u.below })]
+	if fits.length != u.length {
+		return time.Time{}, errors.New("the record's time is not in epoch " + u.name + "; for " + fits.name + " the format is " + fits.format)
+	}
+	var rest time.Duration
+	for i, weight := 0, u.length/10; i < len(fraction); i, weight = i+1, weight/10 {
+		rest += time.Duration(fraction[i]-'0') * weight
+	}
+	if whole[0] == '-' {
+		rest = -rest
+	}
+	perSecond := int64(time.Second / u.length)
+	return time.Unix(n/perSecond, n%perSecond*int64(u.length)).Add(rest), nil
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

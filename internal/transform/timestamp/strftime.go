@@ -13,6 +13,7 @@ import (
 
 var (
 	errNoSuchDay = errors.New("the record's date does not exist")
+	errShortYear = errors.New("the record's year does not have four digits; for two digits the format has %y")
 	errNoYear    = errors.New("the record's time states no year, and the file has no mtime to take it from")
 )
 
@@ -31,6 +32,9 @@ func newStrftime(format string, zone *time.Location) (timeParser, error) {
 		directives = append(directives, found[1]...)
 	}
 	has := func(oneOf string) bool { return bytes.ContainsAny(directives, oneOf) }
+	if stated := literalZone(format); stated != nil {
+		zone = stated
+	}
 	f := &strftime{
 		format: format, zone: zone,
 		year: has("YyGgsc+vFDx"), day: has("dec+vFDx"), fraction: has("f"), offset: has("zs"), name: has("Z+"),
@@ -40,7 +44,7 @@ func newStrftime(format string, zone *time.Location) (timeParser, error) {
 	_, err := timefmt.Parse(sample, format)
 	switch {
 	case directives == nil:
-		return nil, fmt.Errorf(`format %q is unknown: use rfc3339, unix, unix_ms, or strftime such as "%%Y-%%m-%%d %%H:%%M:%%S"`, format)
+		return nil, fmt.Errorf(`format %q is unknown: use rfc3339, unix, unix_ms, unix_us, unix_ns, or strftime such as "%%Y-%%m-%%d %%H:%%M:%%S"`, format)
 	case err != nil:
 		return nil, fmt.Errorf("format %q cannot be read back: %w", format, errors.Unwrap(err))
 	case !has("jsVUWc+vFDx") && (!has("de") || !has("mbBh")):
@@ -55,6 +59,19 @@ func newStrftime(format string, zone *time.Location) (timeParser, error) {
 	return f.parse, nil
 }
 
+// literalZone returns the zone that format spells out after the time of day, as in %TZ, or nil.
+func literalZone(format string) *time.Location {
+	found := regexp.MustCompile(`%[HMSTRXfpr][.,\d]* ?(?:[Zz]|UTC|GMT|(?:UTC|GMT)?([+-]\d\d):?(\d\d))(?:$|[^\w%+-])`).FindStringSubmatch(format)
+	switch {
+	case found == nil:
+		return nil
+	case found[1] == "":
+		return time.UTC
+	}
+	zone, _ := loadZone(found[1] + ":" + found[2])
+	return zone
+}
+
 func (f *strftime) parse(written string, modified time.Time) (time.Time, error) {
 	text := f.tidy(written)
 	t, err := timefmt.ParseInLocation(text, f.format, time.UTC)
@@ -65,7 +82,10 @@ func (f *strftime) parse(written string, modified time.Time) (time.Time, error) 
 	if err != nil {
 		return time.Time{}, f.errFormat
 	}
-	_, month, day := t.Date()
+	year, month, day := t.Date()
+	if year < 1000 {
+		return time.Time{}, errShortYear
+	}
 	if stated := f.statedDay(text, month, day); stated != day {
 		month, day = month-1, stated
 		if f.year {

@@ -3,12 +3,12 @@
 package timestamp
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/option"
@@ -22,29 +22,52 @@ var (
 
 // Options say where a record states its time, and how.
 type Options struct {
-	// Field names a field; empty is the whole record.
-	Field string `json:"field,omitzero"`
+	// Field names the fields that hold the time, to be joined by a space. None is the whole record.
+	Field Fields `json:"field,omitzero"`
 	// Pattern picks the time out of the text: its first group, or else its match.
 	Pattern string `json:"pattern,omitzero"`
-	// Format is a strftime format, rfc3339 (the default), unix or unix_ms.
+	// Format is a strftime format, rfc3339 (the default), unix, unix_ms, unix_us or unix_ns.
 	Format string `json:"format,omitzero"`
 }
 
+// Fields are names of fields. In JSON, as in the config, a single name needs no list.
+type Fields []string
+
+// MarshalJSON implements json.Marshaler.
+func (f Fields) MarshalJSON() ([]byte, error) {
+	if len(f) == 1 {
+		return json.Marshal(f[0])
+	}
+	return json.Marshal([]string(f))
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (f *Fields) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]string)(f))
+}
+
 // IsZero reports whether nothing is set.
-func (o Options) IsZero() bool { return o == Options{} }
+func (o Options) IsZero() bool { return len(o.Field) == 0 && o.Pattern == "" && o.Format == "" }
 
 // Keys read the config's timestamp into o.
 func (o *Options) Keys() option.Keys {
-	return option.Keys{"field": option.Text(&o.Field), "pattern": option.Pattern(&o.Pattern), "format": option.Text(&o.Format)}
+	return option.Keys{"field": option.List((*[]string)(&o.Field), option.Text), "pattern": option.Pattern(&o.Pattern), "format": option.Text(&o.Format)}
 }
 
 // stamp is the compiled step.
 type stamp struct {
-	field        *step.Field
+	fields       []*step.Field
 	pattern      *step.Pattern
 	parse        timeParser // nil if the records' text states no time
 	zone         *time.Location
 	since, until time.Time
+
+	// Each file has its own.
+	modified time.Time
+	joined   []byte
 }
 
 // Compile returns the zero Step if there is nothing to do. An error starts with the key that is wrong.
@@ -53,35 +76,27 @@ func (o Options) Compile(patterns *step.Patterns, timezone string, since, until 
 	if s.zone, err = loadZone(timezone); err == nil && !o.IsZero() {
 		err = s.compile(o, patterns)
 	}
-	const needsTime = "%s needs the time of each record: set timestamp, or timezone in mode sap"
-	switch timed := s.parse != nil || s.zone != nil; {
+	switch {
 	case err != nil:
 		return compiled, err
-	case !timed && !since.IsZero():
-		return compiled, fmt.Errorf(needsTime, "since")
-	case !timed && !until.IsZero():
-		return compiled, fmt.Errorf(needsTime, "until")
 	case !until.IsZero() && !since.Before(until):
 		return compiled, errors.New("until must be later than since")
-	case !timed:
+	case s.parse == nil && s.zone == nil && since.IsZero() && until.IsZero():
 		return compiled, nil
-	case s.field != nil:
-		compiled.Fields = []*step.Field{s.field}
 	}
-	compiled.Name, compiled.For = "timestamp", func(file step.File) step.Func {
-		return func(rec *event.Record) bool { return s.apply(rec, file.Modified) }
-	}
-	return compiled, nil
+	return step.Step{Name: "timestamp", Fields: s.fields, For: func(file step.File) step.Func {
+		own := *s
+		own.modified = file.Modified
+		return own.apply
+	}}, nil
 }
 
 func (s *stamp) compile(o Options, patterns *step.Patterns) (err error) {
-	if o.Field == "" && o.Pattern == "" {
+	if len(o.Field) == 0 && o.Pattern == "" {
 		return errors.New("timestamp needs a field or a pattern")
 	}
-	if o.Field != "" {
-		if s.field, err = step.FieldNamed(o.Field); err != nil {
-			return fmt.Errorf("field: %w", err)
-		}
+	if s.fields, err = step.FieldsNamed(o.Field); err != nil {
+		return fmt.Errorf("field: %w", err)
 	}
 	if o.Pattern != "" {
 		if s.pattern, err = patterns.Compile(o.Pattern); err != nil {
@@ -92,12 +107,12 @@ func (s *stamp) compile(o Options, patterns *step.Patterns) (err error) {
 	return err
 }
 
-func (s *stamp) apply(rec *event.Record, modified time.Time) (keep bool) {
+func (s *stamp) apply(rec *event.Record) (keep bool) {
 	bounded := !s.since.IsZero() || !s.until.IsZero()
 	var err error
 	switch {
 	case s.parse != nil:
-		rec.Time, err = s.read(step.ViewOf(rec), modified)
+		rec.Time, err = s.read(step.ViewOf(rec))
 	case !rec.Clock.IsZero():
 		rec.Time, err = place(rec.Clock, s.zone)
 	case bounded && rec.Time.IsZero():
@@ -114,21 +129,34 @@ func (s *stamp) apply(rec *event.Record, modified time.Time) (keep bool) {
 	return (s.since.IsZero() || !rec.Time.Before(s.since)) && (s.until.IsZero() || rec.Time.Before(s.until))
 }
 
-func (s *stamp) read(r step.View, modified time.Time) (time.Time, error) {
-	text := r.Text
-	if s.field != nil {
-		found := s.field.In(r)
-		if text = found.Raw; found.Type == gjson.String || found.Type == gjson.Null {
-			text = found.Str
-		}
+// text returns what the fields hold, or nothing if one of them is missing.
+func (s *stamp) text(r step.View) string {
+	switch len(s.fields) {
+	case 0:
+		return r.Text
+	case 1:
+		return step.TextOf(s.fields[0].In(r))
 	}
+	s.joined = s.joined[:0]
+	for _, field := range s.fields {
+		part := strings.TrimSpace(step.TextOf(field.In(r)))
+		if part == "" {
+			return ""
+		}
+		s.joined = append(append(s.joined, part...), ' ')
+	}
+	return step.String(s.joined[:len(s.joined)-1])
+}
+
+func (s *stamp) read(r step.View) (time.Time, error) {
+	text := s.text(r)
 	if s.pattern != nil {
 		text = firstGroup(s.pattern, text)
 	}
 	if text = strings.TrimSpace(text); text == "" {
 		return time.Time{}, errNoTime
 	}
-	t, err := s.parse(text, modified)
+	t, err := s.parse(text, s.modified)
 	// RFC 3339 has no other years, and the very first instant means "no time".
 	const endOf9999 = 253402300799
 	if t.Unix() > endOf9999 || t.Before(time.Time{}) || t.IsZero() && err == nil {
