@@ -75,6 +75,7 @@ deploy: ## Deploy STACK with CONFIG to AWS; PARAMS='NAME=VALUE ...' sets templat
 LAMBDA_ARCH := arm64
 build-%: FORCE
 	GOOS=linux GOARCH=$(LAMBDA_ARCH) $(BUILD) -o '$(ARTIFACTS_DIR)/bootstrap' ./functions/$$(echo $* | tr A-Z a-z)
+	chmod 755 '$(ARTIFACTS_DIR)/bootstrap' # whatever the umask: Lambda runs it as another user
 	$(GO) run ./infra/deploy -config '$(CONFIG)' -bundle '$(ARTIFACTS_DIR)'
 
 dist: $(TOOLS)/nfpm ## Build binaries, deb and rpm packages and checksums in dist/

@@ -14,7 +14,7 @@ Parameters:
     Description: How long a file may stay undelivered before the backlog alarm rings.
   MaxConcurrency:
     Type: Number
-    Default: 10
+    Default: 8 # a new account may run only 10 functions at once, and the sweep's two schedules need theirs
     MinValue: 2
     MaxValue: 1000
     Description: How many ingest functions may send to the sinks at once.
@@ -63,8 +63,13 @@ Parameters:
     Type: String
     Default: ""
     Description: The key that encrypts ExternalBucket, if it is one of your own.
+  PermissionsBoundary:
+    Type: String
+    Default: ""
+    Description: The ARN of a managed policy, if your account requires a permissions boundary on every role.
 
 Conditions:
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasBucketName: !Not [!Equals [!Ref BucketName, ""]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
@@ -183,7 +188,7 @@ Resources:
     Properties:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 345600
-      # Twice the function's timeout. AWS advises more for throttled functions, which MaximumConcurrency rules out.
+      # Twice the function's timeout. A throttled call uses up one of a message's five tries, so throttling has an alarm.
       VisibilityTimeout: 1800
       RedrivePolicy:
         deadLetterTargetArn: !GetAtt DeadLetters.Arn
@@ -300,6 +305,7 @@ Resources:
   IngestRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
@@ -359,6 +365,7 @@ Resources:
   SweepRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
@@ -518,6 +525,30 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 
+  ThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Lambda refuses calls. Raise the account's quota of concurrent executions, or lower MaxConcurrency.
+      Metrics:
+        - {Id: both, Expression: "FILL(ingest, 0) + FILL(sweep, 0)"}
+        - Id: ingest
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{Name: FunctionName, Value: !Ref Ingest}]}
+            Stat: Sum
+            Period: 300
+        - Id: sweep
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{Name: FunctionName, Value: !Ref Sweep}]}
+            Stat: Sum
+            Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
@@ -548,9 +579,11 @@ Resources:
             ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Queue.QueueName}"],
             ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeadLetters.QueueName}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
-           "title": "Function errors", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+           "title": "Function errors and throttles", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
             ["AWS/Lambda", "Errors", "FunctionName", "${Ingest}"],
             ["AWS/Lambda", "Errors", "FunctionName", "${Sweep}"],
+            ["AWS/Lambda", "Throttles", "FunctionName", "${Ingest}"],
+            ["AWS/Lambda", "Throttles", "FunctionName", "${Sweep}"],
             ["Snapship", "MessagesFailed", "Table", "${Table}"]]}},
           {"type": "log", "width": 24, "height": 8, "properties": {
            "title": "Warnings and errors", "region": "${AWS::Region}", "view": "table",

@@ -49,6 +49,7 @@ func TestInstalledByGoInstall(t *testing.T) {
 
 // sam builds as the SAM CLI does, and deploys nothing.
 const sam = `#!/bin/sh -e
+umask 027
 case $1 in
 build) for id in Ingest Sweep; do mkdir -p "$BUNDLES/$id"; ARTIFACTS_DIR=$BUNDLES/$id make build-$id; done ;;
 list) echo '[{"OutputKey": "Bucket", "OutputValue": "acme-drops"}]' ;;
@@ -64,6 +65,11 @@ func TestMakeDeployBuildsFunctionsThatRun(t *testing.T) {
 	command.Env = append(account.admin.Environ(), "PATH="+d.dir+":"+os.Getenv("PATH"), "BUNDLES="+d.bundle(""))
 	if output := succeed(t, command); !strings.Contains(output, "aws:\n  bucket: acme-drops\n") {
 		t.Errorf("there is no aws block in:\n%s", output)
+	}
+	for _, id := range []string{"Ingest", "Sweep"} {
+		if info, err := os.Stat(filepath.Join(d.bundle(id), "bootstrap")); err != nil || info.Mode().Perm() != 0o755 {
+			t.Errorf("Lambda could not start %s: %v, %v", id, info, err)
+		}
 	}
 	d.runBundles(0)
 	d.shipRows(absolute(t, "bin/snapship"), receiver)

@@ -2,18 +2,18 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/secret"
 )
-
-// defaultSecretPrefix is that of template.yaml.
-const defaultSecretPrefix = "snapship/"
 
 func loadDeployable(path string) (*config.Config, []option.SecretRef, error) {
 	cfg, err := config.Load(path)
@@ -27,6 +27,10 @@ func loadDeployable(path string) (*config.Config, []option.SecretRef, error) {
 // check holds the config against what the template's roles will allow, and
 // returns the region that it names, if any.
 func (d deployment) check() (region string, err error) {
+	parameters, err := readParameters(d.parameters)
+	if err != nil {
+		return "", err
+	}
 	cfg, secrets, err := loadDeployable(d.config)
 	if err != nil {
 		return "", err
@@ -34,10 +38,10 @@ func (d deployment) check() (region string, err error) {
 	for _, notice := range cfg.Notices {
 		fmt.Fprintln(d.stderr, "notice:", notice)
 	}
-	if d.stack != strings.ToLower(d.stack) && d.parameter("BucketName", "") == "" {
+	if d.stack != strings.ToLower(d.stack) && parameters["BucketName"] == "" {
 		return "", fmt.Errorf("the bucket is named after the stack: write %q in lower case, or add BucketName=NAME to PARAMS", d.stack)
 	}
-	prefix := d.parameter("SecretPrefix", defaultSecretPrefix)
+	prefix := parameters["SecretPrefix"]
 	for _, ref := range secrets {
 		if !strings.HasPrefix(secretName(ref), prefix) {
 			return "", fmt.Errorf("the function may only read secrets under %q, so not ${%s}: rename it, or add SecretPrefix=PREFIX to PARAMS", prefix, ref)
@@ -46,7 +50,7 @@ func (d deployment) check() (region string, err error) {
 
 	aws, _ := cfg.AWS() // Deployable has checked the region; the rest may use the edge's variables
 	sources, err := cfg.External()
-	readable := []string{aws.Bucket, d.parameter("BucketName", ""), d.parameter("ExternalBucket", "")}
+	readable := []string{aws.Bucket, parameters["BucketName"], parameters["ExternalBucket"]}
 	for _, source := range sources {
 		for _, pattern := range source.Include {
 			if !slices.Contains(readable, pattern.Bucket) {
@@ -69,11 +73,38 @@ func secretName(ref option.SecretRef) string {
 	return ref.Name
 }
 
-func (d deployment) parameter(name, otherwise string) string {
-	for _, parameter := range d.parameters {
-		if value, ok := strings.CutPrefix(parameter, name+"="); ok {
-			return value
+// readParameters gives the template's defaults, overridden by the given NAME=VALUE pairs.
+// The SAM CLI would ignore a name that the template lacks.
+func readParameters(given []string) (map[string]string, error) {
+	text, err := os.ReadFile("template.yaml")
+	if err != nil {
+		return nil, err
+	}
+	var template struct {
+		Parameters map[string]struct {
+			Default string `yaml:"Default"`
+		} `yaml:"Parameters"`
+	}
+	if err := yaml.Unmarshal(text, &template); err != nil {
+		return nil, fmt.Errorf("template.yaml: %w", err)
+	}
+	values := map[string]string{}
+	for name, parameter := range template.Parameters {
+		values[name] = parameter.Default
+	}
+	names := slices.Sorted(maps.Keys(values))
+	for _, pair := range given {
+		name, value, isPair := strings.Cut(pair, "=")
+		switch nearest := option.Nearest(name, names); {
+		case !isPair:
+			return nil, fmt.Errorf("PARAMS: write %q as NAME=VALUE, with no space in it", pair)
+		case slices.Contains(names, name):
+			values[name] = value
+		case nearest != "":
+			return nil, fmt.Errorf("PARAMS: the template has no parameter %q; did you mean %s?", name, nearest)
+		default:
+			return nil, fmt.Errorf("PARAMS: the template has no parameter %q; use one of: %s", name, strings.Join(names, ", "))
 		}
 	}
-	return otherwise
+	return values, nil
 }

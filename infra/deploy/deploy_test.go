@@ -19,7 +19,9 @@ echo '[{"OutputKey": "Bucket", "OutputValue": "b"}, {"OutputKey": "Region", "Out
 	{"OutputKey": "Table", "OutputValue": "t"}, {"OutputKey": "QueueUrl", "OutputValue": "https://queue.example/q"}]'
 `
 
-// workspace enters a directory with my.yaml, where sam is a stand-in.
+var template = read("../../template.yaml")
+
+// workspace enters a directory with the template and my.yaml, where sam is a stand-in.
 func workspace(t *testing.T, include, token string) {
 	dir := t.TempDir()
 	t.Chdir(dir)
@@ -27,7 +29,7 @@ func workspace(t *testing.T, include, token string) {
 	config := "aws: {region: eu-west-1}\n" +
 		"sources: {all: {type: file_snapshot, include: '" + include + "', sink: out}}\n" +
 		"sinks: {out: {type: logscale, url: 'https://logs.example', token: '" + token + "'}}\n"
-	for name, content := range map[string]string{"sam": standIn, "my.yaml": config} {
+	for name, content := range map[string]string{"sam": standIn, "my.yaml": config, "template.yaml": template} {
 		if err := os.WriteFile(name, []byte(content), 0o755); err != nil {
 			t.Fatal(err)
 		}
@@ -77,6 +79,10 @@ func TestRefusesWhatWouldLeakOrNotWork(t *testing.T) {
 	check("/in/*", "${secretsmanager:prod/token}", "SecretPrefix=prod/", "")
 	check("/in/*", "${secretsmanager:arn:aws:secretsmanager:eu-west-1:111122223333:secret:snapship/token-AbCdEf}", "", "")
 	check("/in/*", good, "-stack Logs", "lower case")
+	check("/in/*", good, "AlarmEmial=ops@example.com", "did you mean AlarmEmail?")
+	check("/in/*", good, "kmskeyarn=key", "did you mean KmsKeyArn?")
+	check("/in/*", good, "Colour=blue", "use one of: AlarmEmail, ")
+	check("/in/*", good, "SubnetIds=a, b", "NAME=VALUE")
 	check("s3://trail/*", good, "", "ExternalBucket=trail")
 	check("s3://trail/*", good, "ExternalBucket=trail", "")
 }
