@@ -4,97 +4,128 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
+
+	"github.com/snapship/snapship/internal/retry"
 )
 
+var backoff = retry.Backoff{First: 100 * time.Millisecond, Max: 5 * time.Second, Jitter: true}
+
 const (
-	firstPause = 100 * time.Millisecond
-	maxPause   = 5 * time.Second
 	// maxHold is the longest Retry-After that a batch sits out. Its files wait out a longer one.
 	maxHold = time.Minute
+	// smallestLimit is less than any server allows a request. A 413 for less is not about size.
+	smallestLimit = 1 << 10
 )
 
 // batch is the one retry loop, for all kinds of sink.
 type batch struct {
 	*Sink
-	// wanted is done once none of the batch's streams may send any more.
-	wanted  context.Context
-	latency time.Duration
+	// wanted is done once none of the batch's streams may send any more, and
+	// awaited once all of their callers have been told to stop.
+	wanted, awaited context.Context
+	latency         time.Duration
 }
+
+// onRefusal is what persist does about a refusal that may be due to the events' content.
+type onRefusal int
+
+const (
+	retryFirst onRefusal = iota // back off if the status asks for that, then report it
+	report
+	rejectAlone // reject the events that it can only be about; else report it
+)
 
 // deliver sends parts until each event is settled or its stream has stopped.
 // It returns how long the last request took.
 func (s *Sink) deliver(parts []*part) time.Duration {
-	wanted, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	var running atomic.Int64
-	running.Store(int64(len(parts)))
 	whole := make(request, len(parts))
 	for i, p := range parts {
 		whole[i] = run{p, 0, len(p.entries)}
-		defer context.AfterFunc(p.stream.ctx, func() {
-			if running.Add(-1) == 0 {
-				cancel()
-			}
-		})()
 	}
-	b := batch{Sink: s, wanted: wanted}
-	b.persist(whole, s.opts.RetryFor)
+	wanted, release := afterAll(parts, func(s *Stream) context.Context { return s.ctx })
+	defer release()
+	awaited, release := afterAll(parts, func(s *Stream) context.Context { return s.caller })
+	defer release()
+
+	b := batch{Sink: s, wanted: wanted, awaited: awaited}
+	if answer := b.persist(whole, retryFirst); answer.maybeContent {
+		b.isolate(whole, answer)
+	}
 	return b.latency
 }
 
-// persist tries scope's events until they are settled, or for as long as patience without progress.
-func (b *batch) persist(scope request, patience time.Duration) {
-	var failingSince time.Time
-	pause := firstPause
-	for scope = scope.open(); len(scope) > 0; scope = scope.open() {
-		answer := b.attempt(scope)
-		if scope.settle(answer) {
-			failingSince, pause = time.Time{}, firstPause
-			b.health.progressed()
-		}
-		switch answer.next {
-		case sendRest:
-		case halve:
-			b.halve(scope, answer, patience)
-			return
-		case backOff:
-			failingSince = cmp.Or(failingSince, time.Now())
-			if answer.retryAfter <= maxHold && b.health.worthRetrying(failingSince, patience) {
-				b.sleep(max(answer.retryAfter, pause/2+rand.N(pause)))
-				pause = min(2*pause, maxPause)
-				continue
+// afterAll returns a context that is done once that of each part's stream is.
+func afterAll(parts []*part, of func(*Stream) context.Context) (all context.Context, release func()) {
+	all, cancel := context.WithCancel(context.Background())
+	var running atomic.Int64
+	running.Store(int64(len(parts)))
+	stops := make([]func() bool, len(parts))
+	for i, p := range parts {
+		stops[i] = context.AfterFunc(of(p.stream), func() {
+			if running.Add(-1) == 0 {
+				cancel()
 			}
-			fallthrough
-		case giveUp:
-			b.giveUp(scope.open(), answer)
-			return
+		})
+	}
+	return all, func() {
+		for _, stop := range stops {
+			stop()
 		}
+		cancel()
 	}
 }
 
-// halve finds the events to blame for a refusal that names none, and rejects them.
-func (b *batch) halve(r request, answer reply, patience time.Duration) {
-	if events, _ := r.measure(); events == 1 {
-		r[0].reject(r[0].from, answer.err.Error())
-		return
+// persist tries scope's events until they are settled, or for RetryFor without progress, and then
+// stops their streams. Only a refusal that may be due to their content is returned instead.
+func (b *batch) persist(scope request, mode onRefusal) (refusal reply) {
+	var failingSince time.Time
+	failures := 0
+	for scope = scope.open(); len(scope) > 0; scope = scope.open() {
+		events, size := scope.measure()
+		started := b.health.now()
+		answer := b.attempt(scope)
+		if answer.next == halve && events == 1 {
+			answer.next, answer.maybeContent = giveUp, true
+		}
+		if answer.maybeContent && (mode == rejectAlone || answer.tooLarge && size > smallestLimit) {
+			answer = answer.asRejects(events)
+		}
+		if progress, taken := scope.settle(answer); progress {
+			failingSince, failures = time.Time{}, 0
+			b.health.progressed(started, taken)
+		}
+		switch {
+		case answer.next == sendRest:
+			continue
+		case answer.next == halve:
+			first, second := scope.halves()
+			if refusal = b.persist(first, mode); refusal.maybeContent {
+				return refusal
+			}
+			return b.persist(second, mode)
+		case answer.maybeContent && (mode != retryFirst || answer.next == giveUp):
+			return answer
+		}
+		failingSince, failures = cmp.Or(failingSince, time.Now()), failures+1
+		if answer.next == backOff && answer.retryAfter <= maxHold && b.health.worthRetrying(failingSince, b.opts.RetryFor) {
+			_ = retry.Sleep(b.wanted, max(answer.retryAfter, backoff.After(failures))) // open tells what is still wanted
+			continue
+		}
+		if answer.maybeContent {
+			return answer
+		}
+		b.stop(scope, &Unavailable{Cause: answer.err, RetryAfter: answer.retryAfter})
 	}
-	first, second := r.halves()
-	b.persist(first, patience)
-	b.persist(second, patience)
+	return reply{}
 }
 
-// giveUp stops r's streams, but only after each has had a try without the file that may be to blame.
-func (b *batch) giveUp(r request, answer reply) {
-	if first, second, ok := r.halvesByFile(); ok && answer.maybeContent {
-		b.persist(first, 0)
-		b.persist(second, 0)
-		return
-	}
-	for _, run := range r {
-		_ = run.stream.fail(&Unavailable{Sink: b.opts.Name, Cause: answer.err, RetryAfter: answer.retryAfter})
+// stop stops the streams that have open events in r.
+func (b *batch) stop(r request, why *Unavailable) {
+	why.Sink = b.opts.Name
+	for _, run := range r.open() {
+		_ = run.stream.fail(why)
 	}
 }
 
@@ -105,7 +136,7 @@ func (b *batch) attempt(r request) reply {
 		return reply{next: halve}
 	}
 	body := r[0].body
-	if body == nil || body.events != events || body.encoding != "" && !b.compressor.active() {
+	if body == nil || len(r) > 1 || body.events != events || body.encoding != "" && !b.compressor.active() {
 		body = b.compressor.compress(r.chunks(), events)
 		defer b.compressor.release(body)
 	}
@@ -119,20 +150,32 @@ func (b *batch) attempt(r request) reply {
 			return reply{next: sendRest}
 		}
 	}
-	ctx := context.Background()
-	if cutoff := r.cutoff(); !cutoff.IsZero() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadlineCause(ctx, cutoff, errors.New("no answer before the function's deadline"))
-		defer cancel()
-	}
+	ctx, cancel := b.requestContext(r.cutoff())
+	defer cancel()
 	start := time.Now()
 	answer := b.endpoint.send(ctx, body)
 	b.latency = time.Since(start)
-	b.health.learn(answer, size)
+	b.health.learn(answer, size, b.latency)
 	if answer.wrongEncoding && b.compressor.fallBack(body) {
 		return reply{next: sendRest}
 	}
 	return answer
+}
+
+// requestContext ends when a request is given up although its answer may still come: at the
+// cutoff or, if there is none, a grace period after the callers were told to stop.
+func (b *batch) requestContext(cutoff time.Time) (context.Context, context.CancelFunc) {
+	if !cutoff.IsZero() {
+		return context.WithDeadlineCause(context.Background(), cutoff, errors.New("no answer before the function's deadline"))
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	stop := context.AfterFunc(b.awaited, func() {
+		if b.grace > 0 {
+			_ = retry.Sleep(ctx, b.grace+2*b.health.latestLatency()) // an answer ends the wait
+		}
+		cancel(errors.New("no answer before snapship stopped"))
+	})
+	return ctx, func() { stop(); cancel(nil) }
 }
 
 // throttle pays for a request before it starts, so that a slow rate cannot carry it past a deadline.
@@ -143,12 +186,5 @@ func (b *batch) throttle(size int) {
 			return
 		}
 		size -= n
-	}
-}
-
-func (b *batch) sleep(d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-b.wanted.Done():
 	}
 }

@@ -19,8 +19,9 @@ type answers struct {
 // outcome is the sum of some parts of one stream.
 type outcome struct {
 	Ack
-	parts      int
-	incomplete bool
+	// places is how many of the parts still hold their place in the stream.
+	parts, places int
+	incomplete    bool
 }
 
 // add takes the answers to a batch, and reports whether they can wait for more.
@@ -41,6 +42,9 @@ func (a *answers) add(parts []*part) (canWait bool) {
 		sum.Delivered, sum.Rejects = sum.Delivered+ack.Delivered, append(sum.Rejects, ack.Rejects...)
 		sum.Marked += ack.Marked
 		sum.parts, sum.incomplete = sum.parts+1, sum.incomplete || !complete
+		if !p.passed {
+			sum.places++
+		}
 		canWait = p.body != nil && complete && !p.stream.delivery.Ordered
 	}
 	return canWait

@@ -42,6 +42,19 @@ func newTransport(opts Options) (http.RoundTripper, error) {
 	return transport, err
 }
 
+// proxySecrets returns the password of the proxy for target, in the forms in which it is sent.
+func proxySecrets(setting string, target *url.URL) []string {
+	proxy, _ := url.Parse(setting) // newTransport reports an error
+	if proxy == nil || proxy.User == nil {
+		proxy, _ = http.ProxyFromEnvironment(&http.Request{URL: target})
+	}
+	if proxy == nil || proxy.User == nil {
+		return nil
+	}
+	password, _ := proxy.User.Password()
+	return []string{password, base64.StdEncoding.EncodeToString([]byte(proxy.User.Username() + ":" + password))}
+}
+
 // roots returns nil for the system's.
 func (t TLS) roots() (roots *x509.CertPool, err error) {
 	key, pem := "tls.caCert", []byte(t.CACert)

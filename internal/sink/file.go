@@ -2,91 +2,90 @@ package sink
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
-	"syscall"
+	"time"
 )
-
-// These keep the lines of two sinks with one destination apart.
-var printing, appending sync.Mutex
 
 // writerEndpoint is the stdout sink.
 type writerEndpoint struct{ out io.Writer }
 
-func (e writerEndpoint) send(_ context.Context, b *body) reply {
-	printing.Lock()
-	defer printing.Unlock()
-	return written(b, b.writeTo(e.out))
+func (e writerEndpoint) send(ctx context.Context, b *body) reply {
+	return written(writeLines(ctx, "", e.out, b))
 }
 
 func (writerEndpoint) check(context.Context) error { return nil }
 func (writerEndpoint) close()                      {}
 
 // fileEndpoint appends to the file at a path. It opens it for each batch, so that the file can be rotated.
-type fileEndpoint string
+type fileEndpoint struct {
+	path     string
+	patience time.Duration
+}
 
-func (e fileEndpoint) send(_ context.Context, b *body) reply { return written(b, e.append(b)) }
-func (e fileEndpoint) check(context.Context) error           { return e.append(&body{}) }
-func (fileEndpoint) close()                                  {}
+func (e fileEndpoint) send(ctx context.Context, b *body) reply { return written(e.write(ctx, b)) }
+func (fileEndpoint) close()                                    {}
 
-// append puts all of b on the disk, or none of it.
-func (e fileEndpoint) append(b *body) error {
-	appending.Lock()
-	defer appending.Unlock()
-	path := string(e)
-	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-		return err
+func (e fileEndpoint) check(ctx context.Context) error {
+	_, err := e.write(ctx, &body{})
+	return err
+}
+
+func (e fileEndpoint) write(ctx context.Context, b *body) (events int, err error) {
+	if err := os.MkdirAll(filepath.Dir(e.path), 0o750); err != nil {
+		return 0, err
 	}
-	if info, err := os.Stat(path); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
-		return writeToPipe(path, b)
+	if info, err := os.Stat(e.path); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
+		return writeToPipe(ctx, e.path, b, e.patience)
 	}
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o640) // the group may be a log reader's
+	f, err := os.OpenFile(e.path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o640) // the group may be a log reader's
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer f.Close()
+	if info, err := f.Stat(); err == nil && !info.Mode().IsRegular() {
+		return writeLines(ctx, e.path, f, b)
+	}
+	d, err := acquire(ctx, realPath(e.path))
+	if err != nil {
+		return 0, err
+	}
+	defer d.release()
+	if err := appendAll(f, b); err != nil {
+		return 0, err
+	}
+	return b.events, nil
+}
+
+// realPath is one name for all the paths that lead to a file.
+func realPath(path string) string {
+	absolute, _ := filepath.Abs(path)
+	resolved, _ := filepath.EvalSymlinks(absolute)
+	return cmp.Or(resolved, path)
+}
+
+// appendAll puts all of b on the disk, or none of it.
+func appendAll(f *os.File, b *body) error {
 	info, err := f.Stat()
 	if err != nil {
 		return err
-	}
-	if !info.Mode().IsRegular() {
-		return b.writeTo(f)
 	}
 	size, err := endLine(f, info.Size())
 	if err != nil {
 		return err
 	}
 	if err := errors.Join(b.writeTo(f), f.Sync()); err != nil {
-		return errors.Join(err, os.Truncate(path, size))
+		return errors.Join(err, os.Truncate(f.Name(), size))
 	}
 	return nil
-}
-
-// writeToPipe fails while the pipe has no reader. Opened for reading too, as a file
-// is, it would take the events and drop them.
-func writeToPipe(path string, b *body) error {
-	probe, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
-	if errors.Is(err, syscall.ENXIO) {
-		return fmt.Errorf("nothing reads from the pipe %s", path)
-	} else if err != nil {
-		return err
-	}
-	defer probe.Close()
-	f, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return b.writeTo(f)
 }
 
 // endLine makes f end with a whole line, and returns its size. Half an event, left by
@@ -117,9 +116,9 @@ func (b *body) writeTo(w io.Writer) error {
 	return err
 }
 
-func written(b *body, err error) reply {
+func written(events int, err error) reply {
 	if err != nil {
-		return reply{next: giveUp, err: err}
+		return reply{reached: events, next: giveUp, err: err}
 	}
-	return reply{reached: b.events}
+	return reply{reached: events}
 }

@@ -1,6 +1,8 @@
 package sink_test
 
 import (
+	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,4 +55,21 @@ func TestFileSinkMakesItsDirectoryOrWaits(t *testing.T) {
 	if got.err == nil || got.Delivered > 0 {
 		t.Errorf("%d delivered, error %v", got.Delivered, got.err)
 	}
+}
+
+func TestABlockedStdoutDoesNotHoldUpAStop(t *testing.T) {
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	ctx, stop := context.WithCancel(t.Context())
+	var first []string
+	go func() {
+		piece := make([]byte, 1<<20)
+		n, _ := reader.Read(piece)
+		first = messagesIn(string(piece[:n]))
+		stop()
+	}()
+	lines := numbered(2000)
+	got := newRig(t, sink.Options{Type: sink.Stdout, Stdout: writer}, nil).send(ctx, "/f", lines...)
+	equal(t, "error", got.err, context.Canceled)
+	equal(t, "messages", first, lines[:got.Delivered])
 }

@@ -1,7 +1,9 @@
 package sink
 
 import (
+	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -14,6 +16,14 @@ type health struct {
 	lastProgress time.Time
 	// down is set once a batch has run out of patience while nothing else got through.
 	down bool
+	// latency is that of the latest request that got through.
+	latency time.Duration
+
+	moments atomic.Int64
+	// taken is the start of the latest request of which the sink took an event, and nextTaken is closed at the next.
+	taken     moment
+	spent     bool
+	nextTaken chan struct{}
 
 	// hold is the latest reply with a Retry-After, which lasts until holdUntil.
 	hold      reply
@@ -23,10 +33,68 @@ type health struct {
 	tooLargeAt time.Time
 }
 
-func (h *health) progressed() {
+// moment is a time that no other of its sink equals.
+type moment struct {
+	count int64
+	time  time.Time
+}
+
+func (h *health) now() moment { return moment{h.moments.Add(1), time.Now()} }
+
+// progressed takes note of a request that settled events, and perhaps had some taken.
+func (h *health) progressed(started moment, taken bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.lastProgress, h.down = time.Now(), false
+	if !taken || started.count < h.taken.count {
+		return
+	}
+	h.taken, h.spent = started, false
+	if h.nextTaken != nil {
+		close(h.nextTaken)
+		h.nextTaken = nil
+	}
+}
+
+// takenSince reports whether the sink took an event that was sent after a moment.
+func (h *health) takenSince(m moment) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.taken.count > m.count
+}
+
+// spendTaken is like takenSince, but reports true only once for each request that was taken.
+func (h *health) spendTaken(since time.Time) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	unspent := !h.spent && h.taken.time.After(since)
+	h.spent = h.spent || unspent
+	return unspent
+}
+
+// awaitTaken returns once takenSince(m) holds, or ctx has ended.
+func (h *health) awaitTaken(ctx context.Context, m moment) {
+	for ctx.Err() == nil {
+		h.mu.Lock()
+		if h.nextTaken == nil {
+			h.nextTaken = make(chan struct{})
+		}
+		next := h.nextTaken
+		h.mu.Unlock()
+		if h.takenSince(m) {
+			return
+		}
+		select {
+		case <-next:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (h *health) latestLatency() time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.latency
 }
 
 // worthRetrying reports whether a batch that has been failing since then should try again.
@@ -37,15 +105,18 @@ func (h *health) worthRetrying(since time.Time, patience time.Duration) bool {
 	if time.Since(since) < patience {
 		return !h.down
 	}
-	h.down = h.down || patience > 0 && !h.lastProgress.After(since)
+	h.down = h.down || !h.lastProgress.After(since)
 	return false
 }
 
 // learn takes the reply to a request of this size.
-func (h *health) learn(answer reply, size int) {
+func (h *health) learn(answer reply, size int, latency time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := time.Now()
+	if answer.reached > 0 {
+		h.latency = latency
+	}
 	if until := now.Add(answer.retryAfter); answer.retryAfter > 0 && until.After(h.holdUntil) {
 		h.hold, h.holdUntil = reply{next: backOff, err: answer.err}, until
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -12,9 +14,21 @@ import (
 	"github.com/snapship/snapship/internal/event"
 )
 
+// rawEndpoint takes text. It would store each envelope as the event, and apply nothing in it.
+var rawEndpoint = regexp.MustCompile(`(/services/collector|/ingest/hec)/raw(/1\.0)?/?$`)
+
+// ngsiemBase is the address of an NG-SIEM connector, as its console may show it: without the endpoint.
+var ngsiemBase = regexp.MustCompile(`/api/ingest/hec/[^/]+/v1/?$`)
+
 // hecURL adds the dialect's path, unless base has one of them already.
 func hecURL(base *url.URL, dialect string) *url.URL {
 	switch {
+	case rawEndpoint.MatchString(base.Path):
+		events := *base
+		events.Path, events.RawPath = rawEndpoint.ReplaceAllString(base.Path, "$1"), ""
+		return &events
+	case ngsiemBase.MatchString(base.Path):
+		return base.JoinPath("services/collector")
 	case strings.Contains(base.Path, "/services/collector") || strings.Contains(base.Path, "/ingest/hec"):
 		return base
 	case dialect == Splunk:
@@ -52,6 +66,9 @@ const (
 	hecAckNearLimit   = 25
 )
 
+// hecSettingsCodes are about the token, the index or the channel, and so about no event.
+var hecSettingsCodes = []int64{1, 2, 3, 4, hecBadIndex, hecNoChannel, 11, 14, 16}
+
 // complains reports whether an answer is an error in a form that is not HEC's, such as a gateway's.
 func complains(body gjson.Result) bool {
 	code, problem := body.Get("code"), body.Get("error")
@@ -82,11 +99,9 @@ func readHEC(r response, events int) reply {
 	}
 	eventToBlame := r.status == http.StatusBadRequest &&
 		(code == hecBadFormat || code == hecNoEvent || code == hecBlankEvent || code == hecBadFields)
-	switch {
-	case eventToBlame && named:
+	if eventToBlame && named {
 		return reply{reached: stoppedAt + 1, refused: map[int]string{stoppedAt: "the sink refused the event: " + r.quote(body.Get("text").Str)}}
-	case eventToBlame && !number.Exists():
-		answer.next = halve
 	}
+	answer.maybeContent = answer.maybeContent && !slices.Contains(hecSettingsCodes, code)
 	return answer
 }

@@ -41,6 +41,7 @@ func newHTTPEndpoint(opts Options) (*httpEndpoint, error) {
 		opts.Username, opts.Password = Fixed(base.User.Username()), Fixed(password)
 	}
 	e := &httpEndpoint{opts: opts, urlSecrets: secretsIn(base), contentType: "application/x-ndjson"}
+	e.urlSecrets = append(e.urlSecrets, proxySecrets(opts.Proxy, base)...)
 	switch opts.Type {
 	case HTTP:
 		e.url, e.read = base, readPlain
@@ -128,27 +129,31 @@ func (e *httpEndpoint) post(ctx context.Context, b *body, login login) (response
 	if b.encoding != "" {
 		req.Header.Set("Content-Encoding", b.encoding)
 	}
+	secrets := slices.Concat(login.secrets, e.urlSecrets)
 	answer, err := e.client.Do(req)
 	if err != nil {
-		return response{}, e.unreachable(ctx, err)
+		return response{}, e.unreachable(ctx, err, secrets)
 	}
 	defer answer.Body.Close()
 	text, err := io.ReadAll(io.LimitReader(answer.Body, maxResponse))
 	if err != nil {
-		return response{}, e.unreachable(ctx, err)
+		return response{}, e.unreachable(ctx, err, secrets)
 	}
-	return response{status: answer.StatusCode, header: answer.Header, body: text, secrets: slices.Concat(login.secrets, e.urlSecrets)}, nil
+	return response{status: answer.StatusCode, header: answer.Header, body: text, secrets: secrets}, nil
 }
 
 // unreachable leaves out the URL, which may hold a secret, and the local port, which
 // would make each message a new one.
-func (e *httpEndpoint) unreachable(ctx context.Context, err error) error {
+func (e *httpEndpoint) unreachable(ctx context.Context, err error, secrets []string) error {
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	} else if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op != "proxyconnect" {
 		err = failed.Err
 	} else if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); !untrusted {
+		err = errors.New(response{secrets: secrets}.quote(err.Error())) // it may quote an answer that is not HTTP
 	}
 	return fmt.Errorf("%s: %w", e.url.Host, err)
 }

@@ -1,12 +1,20 @@
 package sink_test
 
 import (
+	"encoding/base64"
+	"encoding/hex"
 	"encoding/pem"
+	"fmt"
+	"html"
 	"io"
 	"log"
+	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -32,6 +40,9 @@ func TestPathsAndLogins(t *testing.T) {
 	check(sink.Options{Type: sink.Humio, Token: token}, "/base/", "/base/api/v1/ingest/hec", "Bearer t0ken")
 	check(sink.Options{Type: sink.HEC, Token: token}, "/", "/services/collector", "Bearer t0ken")
 	check(sink.Options{Type: sink.HEC, Token: token}, "/services/collector", "/services/collector", "Bearer t0ken")
+	check(sink.Options{Type: sink.Splunk, Token: token}, "/services/collector/raw/1.0", "/services/collector", "Splunk t0ken")
+	check(sink.Options{Type: sink.LogScale, Token: token}, "/api/v1/ingest/hec/raw", "/api/v1/ingest/hec", "Bearer t0ken")
+	check(sink.Options{Type: sink.HEC, Token: token}, "/api/ingest/hec/ID/v1", "/api/ingest/hec/ID/v1/services/collector", "Bearer t0ken")
 	check(sink.Options{Type: sink.Splunk, Token: token}, "", "/services/collector/event", "Splunk t0ken")
 	check(sink.Options{Type: sink.Elasticsearch, APIKey: token}, "", "/_bulk", "ApiKey t0ken")
 	check(sink.Options{Type: sink.Elasticsearch, Username: sink.Fixed("u"), Password: sink.Fixed("p")}, "/es", "/es/_bulk", "Basic dTpw")
@@ -100,6 +111,48 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	check(sink.Options{URL: server.URL, Headers: map[string]sink.Secret{"Authorization": sink.Fixed("Bearer s3cret")}})
 	server.Close()
 	check(sink.Options{URL: server.URL + "?key=s3cret"})
+}
+
+func TestAnEchoedSecretIsHiddenInAnyEscaping(t *testing.T) {
+	const token = `dummy/t&k"n+1é/s3cr3t`
+	each := func(format string) string {
+		var out strings.Builder
+		for _, r := range token {
+			fmt.Fprintf(&out, format, r)
+		}
+		return out.String()
+	}
+	quoted := func(s string) string {
+		q := strconv.QuoteToASCII(s)
+		return strings.ReplaceAll(q[1:len(q)-1], "/", `\/`)
+	}
+	for _, echo := range []string{
+		token, quoted(token), quoted(quoted(token)), each(`\u%04X`), each("&#%d;"), each("&#x%x;"), html.EscapeString(html.EscapeString(token)),
+		url.QueryEscape(token), url.PathEscape(url.QueryEscape(token)), quoted(html.EscapeString(token)), strings.ToUpper(token[:12]), token[:10],
+		base64.StdEncoding.EncodeToString([]byte(token)), base64.RawURLEncoding.EncodeToString([]byte(token)), hex.EncodeToString([]byte(token)),
+	} {
+		r := newRig(t, sink.Options{Token: sink.Fixed(token)}, replying(401, "bad [ "+echo+" ] token"))
+		if err := r.send(t.Context(), "/f", "a").err; !regexp.MustCompile(`bad \[ \*\*\*=* \] token`).MatchString(err.Error()) {
+			t.Errorf("%s: %v", echo, err)
+		}
+	}
+}
+
+func TestASecretReachesNoRejectAndNoNetworkError(t *testing.T) {
+	login := sink.Options{Type: sink.Splunk, Token: sink.Fixed("dummy/token/1")}
+	r := newRig(t, login, replying(400, `{"text":"bad dummy%2Ftoken%2F1","code":6,"invalid-event-number":0}`))
+	equal(t, "reason", r.send(t.Context(), "/f", "a").Rejects[0].Reason, "the sink refused the event: bad ***")
+
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := w.(http.Hijacker).Hijack()
+		defer conn.Close()
+		fmt.Fprint(conn, "dummy/token/1\r\n\r\n")
+	}))
+	defer server.Close()
+	login.URL, login.RetryFor = server.URL, time.Nanosecond
+	if err := newRig(t, login, nil).send(t.Context(), "/f", "a").err; err == nil || strings.Contains(err.Error(), "dummy") {
+		t.Errorf("error: %v", err)
+	}
 }
 
 func TestCheckDeliversNothing(t *testing.T) {

@@ -103,6 +103,8 @@ const (
 	defaultWorkers  = 4
 	defaultTimeout  = 30 * time.Second
 	defaultRetryFor = 10 * time.Second
+	// stopGrace ends before a container's ten seconds do.
+	stopGrace = 5 * time.Second
 	// maxBatchSize keeps offsets into a batch within 32 bits.
 	maxBatchSize = 1 << 30
 )
@@ -141,13 +143,18 @@ func (o Options) level() int {
 }
 
 // limits are the sizes in force.
-type limits struct{ batchBytes, batchEvents, eventBytes int }
+type limits struct {
+	batchBytes, batchEvents, eventBytes int
+	// storedBytes, if set, bounds an event whose object counts twice: as its text, and as its fields.
+	storedBytes int
+}
 
 func (o Options) limits() limits {
 	l := limits{batchBytes: 4 << 20, batchEvents: maxBatchSize}
 	switch o.Type {
 	case LogScale, Humio, HEC:
 		l.batchEvents, l.eventBytes = 5000, 1<<20
+		l.storedBytes = max(l.eventBytes, o.MaxEventSize)
 	case Splunk:
 		l.batchBytes = 1_000_000
 	}

@@ -31,6 +31,8 @@ type part struct {
 	rejects   []event.Reject
 	anyMarked bool
 	large     bool
+	// passed is set once the part has given up its place in the stream, to let the next go ahead.
+	passed bool
 	// body is set if the part is a batch by itself. If that is compressed, data is let go,
 	// and made again in the rare case that the batch must be taken apart.
 	body *body
@@ -52,6 +54,8 @@ const (
 	unsettled byte = iota
 	delivered
 	rejected
+	// suspected is set only during a search, for an event that was refused by itself.
+	suspected
 )
 
 // batchTakes reports whether an event of this size can go in one request with p's.

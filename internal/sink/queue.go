@@ -17,7 +17,9 @@ type queue struct {
 	waiting []*part
 	// unanswered counts the batches being sent, and uncommitted those too that wait for the ledger.
 	unanswered, uncommitted int
-	answers                 answers
+	// aside counts the uncommitted batches that wait to see whether the sink takes others.
+	aside   int
+	answers answers
 	// gap spreads the workers' requests evenly over the sink's latency. Without it, four
 	// small files would take the four workers and all others wait for a whole round trip.
 	gap       time.Duration
@@ -92,6 +94,30 @@ func (q *queue) run(parts []*part) {
 	if !gathering {
 		q.commit()
 	}
+}
+
+// standAside lets other batches, also those of r's own streams, go ahead while wait runs.
+// If too many batches do so already, it returns at once.
+func (q *queue) standAside(r request, wait func()) {
+	var allowed bool
+	q.update(func() {
+		if allowed = q.aside < q.sink.opts.Workers; allowed {
+			q.aside++
+			q.unanswered--
+		}
+	})
+	if !allowed {
+		return
+	}
+	for _, run := range r {
+		run.passed = true
+		<-run.stream.places
+	}
+	wait()
+	q.update(func() {
+		q.aside--
+		q.unanswered++
+	})
 }
 
 func (q *queue) commit() {

@@ -1,11 +1,14 @@
 package sink
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/snapship/snapship/internal/event"
 )
 
 // reply is a sink's answer to one request, in the terms of the retry loop.
@@ -19,10 +22,23 @@ type reply struct {
 	err        error
 	retryAfter time.Duration
 
-	// maybeContent is set if the sink might take the other files of the request.
-	maybeContent  bool
+	// maybeContent is set if some events may be to blame for the refusal, rather than the sink.
+	maybeContent bool
+	// namesAll is set with it if the sink refused each event by itself: refused has its reasons.
+	namesAll      bool
 	tooLarge      bool
 	wrongEncoding bool
+}
+
+// asRejects turns a refusal into the rejection of the request's events, if it can only be about those.
+func (r reply) asRejects(events int) reply {
+	switch {
+	case r.namesAll:
+		return reply{reached: events, refused: r.refused}
+	case events == 1:
+		return reply{reached: 1, refused: map[int]string{0: r.err.Error()}}
+	}
+	return r
 }
 
 type step int
@@ -67,15 +83,17 @@ func classify(r response) reply {
 		detail = "a redirect to " + r.quote(target) + ", which is not followed; check url"
 	case status == http.StatusUnauthorized:
 		detail += "; check the sink's credentials"
-	case status == http.StatusNotFound:
+	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		detail += "; check url"
+	case status == http.StatusProxyAuthRequired:
+		detail += "; check proxy"
 	case status == http.StatusRequestEntityTooLarge:
 		answer.next, answer.tooLarge = halve, true
 	case status == http.StatusUnsupportedMediaType:
 		answer.wrongEncoding = true
 	case status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status/100 == 5:
 		answer.next, answer.retryAfter = backOff, retryAfter(r.header.Get("Retry-After"))
-		answer.maybeContent = status == http.StatusInternalServerError
+		answer.maybeContent = status == http.StatusInternalServerError && answer.retryAfter == 0
 	default:
 		answer.maybeContent = true
 	}
@@ -93,17 +111,9 @@ func readPlain(r response, events int) reply {
 
 // quote makes a server's words fit for a log or a receipt.
 func (r response) quote(text string) string {
-	const limit = 240
-	for _, secret := range r.secrets {
-		if len(secret) > 4 { // hiding a shorter value, such as a header's "1", would only garble the text
-			text = strings.ReplaceAll(text, secret, "***")
-		}
-	}
-	text = strings.Join(strings.Fields(text[:min(len(text), limit)]), " ")
-	if text == "" {
-		return "no text"
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
+	const read, shown = 4096, 240
+	text = hide(text[:min(len(text), read)], r.secrets)
+	return cmp.Or(event.Clip(strings.Join(strings.Fields(text), " "), shown), "no text")
 }
 
 func retryAfter(header string) (wait time.Duration) {

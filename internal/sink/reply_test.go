@@ -81,12 +81,13 @@ func TestReplies(t *testing.T) {
 		check(kind, once((*exchange).Drop), "abc", "", "")
 		check(kind, (*exchange).Hang, "", "", "no answer in 30s")
 		check(kind, replying(503, "busy"), "", "", "503 Service Unavailable with busy")
-		check(kind, replying(413, ""), "", "abc", "")
+		check(kind, replying(413, ""), "", "", "413")
 		check(kind, once((*exchange).LoginPage), "", "", "a web page")
 		check(kind, once(replying(302, "", "Location", "https://sso.test/login?ticket=1")), "", "", "redirect to https://sso.test/login,")
 		check(kind, once(replying(401, "")), "", "", "credentials")
 		check(kind, once(replying(404, "")), "", "", "check url")
-		check(kind, once(replying(400, "unheard of")), "", "", "unheard of")
+		check(kind, replying(400, "unheard of"), "", "", "unheard of")
+		check(kind, once(replying(400, "")), "abc", "", "")
 		check(kind, once(replying(207, "{}")), "", "", "no acknowledgement")
 	}
 	kept := func(status int, body string, headers ...string) func(*exchange) {
@@ -105,7 +106,7 @@ func TestReplies(t *testing.T) {
 	}
 	check(sink.Splunk, stopAt(2, 400, 6), "ab", "c", "")
 	check(sink.Splunk, stopAt(2, 503, 9), "abc", "", "")
-	check(sink.Splunk, stopAt(1, 400, 99), "a", "", "Error 99")
+	check(sink.Splunk, stopAt(1, 400, 99), "abc", "", "")
 	check(sink.Splunk, kept(200, `{"code":24}`), "abc", "", "")
 	check(sink.Splunk, replying(200, `{"code":9}`), "", "", "no acknowledgement")
 	check(sink.Splunk, replying(400, `{"text":"Incorrect index","code":7,"invalid-event-number":1}`), "", "", "Incorrect index")
@@ -123,10 +124,39 @@ func TestReplies(t *testing.T) {
 	check(sink.Elasticsearch, once(items("b", 429, "es_rejected_execution_exception")), "abc", "", "")
 	check(sink.Elasticsearch, items("b", 429, "cluster_block_exception"), "ac", "", "cluster_block_exception")
 	check(sink.Elasticsearch, items("a", 404, "index_not_found_exception"), "bc", "", "index_not_found_exception")
-	check(sink.Elasticsearch, items("a", 400, "illegal_argument_exception"), "bc", "", "illegal_argument_exception")
+	check(sink.Elasticsearch, items("a", 503, "unavailable_shards_exception"), "bc", "", "unavailable_shards_exception")
+	check(sink.Elasticsearch, items("a", 500, "i_o_exception"), "bc", "", "i_o_exception")
+	check(sink.Elasticsearch, items("a", 400, "illegal_argument_exception"), "bc", "a", "")
+	check(sink.Elasticsearch, items("a", 400, "script_exception"), "bc", "a", "")
+	check(sink.Elasticsearch, items("b", 500, "fail_processor_exception"), "ac", "b", "")
+	check(sink.Elasticsearch, items("c", 500, "find_match"), "ab", "c", "")
+	second := func(errors, item string) func(*exchange) {
+		return func(x *exchange) {
+			x.Keep(x.Events[0], x.Events[2])
+			x.Reply(200, `{"errors":`+errors+`,"items":[{"create":{"status":201}},{"create":`+item+`},{"create":{"status":201}}]}`)
+		}
+	}
+	check(sink.Elasticsearch, second("false", `{"status":201,"failure_store":"used"}`), "ac", "b", "")
+	check(sink.Elasticsearch, second("true", `{"status":400,"error":{"type":"illegal_argument_exception","reason":"pipeline with id [x] does not exist"}}`), "ac", "", "pipeline with id")
 	check(sink.Elasticsearch, once(func(x *exchange) { x.Keep(x.Events...); x.Drop() }), "abc", "", "")
 	check(sink.Elasticsearch, replying(200, `{"errors":true,"items":[]}`), "", "", "no acknowledgement")
 	check(sink.Elasticsearch, replying(200, `{"ok":1}`), "", "", "no acknowledgement")
+}
+
+func TestBulkAsksForWhatItReads(t *testing.T) {
+	r := newRig(t, sink.Options{Type: sink.Elasticsearch}, func(x *exchange) {
+		for _, member := range []string{"items.*.failure_store", "items.*.error.caused_by.reason"} {
+			equal(t, member, slices.Contains(strings.Split(x.Request.URL.Query().Get("filter_path"), ","), member), true)
+		}
+		x.Reply(200, `{"errors":true,"items":[{"create":{"status":400,"error":{"type":"mapper_parsing_exception",`+
+			`"reason":"failed to parse","caused_by":{"reason":"field name cannot be an empty string"}}}}]}`)
+	})
+	equal(t, "reason", r.send(t.Context(), "/f", "a").Rejects[0].Reason, "mapper_parsing_exception: failed to parse: field name cannot be an empty string")
+}
+
+func TestAnEventThatIsTooLargeByItselfIsRejected(t *testing.T) {
+	r := newRig(t, sink.Options{}, replying(413, ""))
+	equal(t, "rejected", r.send(t.Context(), "/f", strings.Repeat("x", 5000)).rejected(), 1)
 }
 
 func TestARejectKeepsItsPlaceAndSample(t *testing.T) {
@@ -200,24 +230,6 @@ func TestALongRetryAfterIsLeftToTheLedger(t *testing.T) {
 	refusal, ok := errors.AsType[*sink.Unavailable](r.send(t.Context(), "/f", "a").err)
 	if !ok || refusal.RetryAfter != 10*time.Minute {
 		t.Errorf("%+v", refusal)
-	}
-}
-
-func TestARefusedFileHoldsUpNoOther(t *testing.T) {
-	for _, status := range []int{400, 403, 500} {
-		synctest.Test(t, func(t *testing.T) {
-			r := newRig(t, sink.Options{Workers: 1}, func(x *exchange) {
-				if position(x, "33") >= 0 {
-					x.Reply(status, "")
-				} else {
-					slowly(time.Second)(x)
-				}
-			})
-			for i, got := range r.sendFiles(t.Context(), numbered(50)) {
-				equal(t, "waits", got.err != nil, i+1 == 33)
-			}
-			equal(t, "events", len(r.Events()), 49)
-		})
 	}
 }
 

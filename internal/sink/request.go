@@ -52,8 +52,13 @@ func (r request) cutoff() (earliest time.Time) {
 	return earliest
 }
 
-// settle records what a reply says of each event, and reports whether it settled any.
-func (r request) settle(answer reply) (progress bool) {
+// running reports whether any of r's streams may still send.
+func (r request) running() bool {
+	return slices.ContainsFunc(r, func(run run) bool { return run.stream.ctx.Err() == nil })
+}
+
+// settle records what a reply says of each event, and reports whether it settled any, and delivered any.
+func (r request) settle(answer reply) (progress, taken bool) {
 	position := 0
 	for _, run := range r {
 		for i := run.from; i < run.to && position < answer.reached; i++ {
@@ -65,22 +70,49 @@ func (r request) settle(answer reply) (progress bool) {
 					run.states[i] = unsettled
 				}
 			}
-			progress = progress || run.states[i] != unsettled
+			progress, taken = progress || run.states[i] != unsettled, taken || run.states[i] == delivered
 			position++
 		}
 	}
-	return progress
+	for _, run := range r {
+		if taken {
+			run.stream.anyTaken.Store(true)
+		}
+	}
+	return progress, taken
+}
+
+// change gives a new state to the events of r that have an old one.
+func (r request) change(old, state byte) {
+	for _, run := range r {
+		for i := run.from; i < run.to; i++ {
+			if run.states[i] == old {
+				run.states[i] = state
+			}
+		}
+	}
+}
+
+// eventAt returns the event at a position of r, as a request by itself.
+func (r request) eventAt(position int) request {
+	i, at := r.locate(position)
+	return request{{r[i].part, at, at + 1}}
+}
+
+// locate finds the run and the entry of the event at a position.
+func (r request) locate(position int) (i, entry int) {
+	for ; position >= r[i].to-r[i].from; i++ {
+		position -= r[i].to - r[i].from
+	}
+	return i, r[i].from + position
 }
 
 // halves splits r in the middle of its events.
 func (r request) halves() (first, second request) {
 	events, _ := r.measure()
-	i, left := 0, events/2
-	for ; left >= r[i].to-r[i].from; i++ {
-		left -= r[i].to - r[i].from
-	}
+	i, at := r.locate(events / 2)
 	first, second = slices.Clone(r[:i+1]), slices.Clone(r[i:])
-	first[i].to, second[0].from = r[i].from+left, r[i].from+left
+	first[i].to, second[0].from = at, at
 	return first, second
 }
 

@@ -18,6 +18,8 @@ type Sink struct {
 	opts     Options
 	limits   limits
 	endpoint endpoint
+	// grace is how long a request is still awaited after a stop.
+	grace time.Duration
 
 	compressor *compressor
 	limiter    *rate.Limiter
@@ -42,6 +44,8 @@ type Unavailable struct {
 	Cause error
 	// RetryAfter is how long the sink asked to be left alone.
 	RetryAfter time.Duration
+	// Suspect says that the records may be to blame, but the sink took no others that would show it.
+	Suspect bool
 }
 
 func (u *Unavailable) Error() string { return fmt.Sprintf("sink %s: %v", u.Sink, u.Cause) }
@@ -59,7 +63,7 @@ func New(opts Options) (*Sink, error) {
 
 	switch opts.Type {
 	case File:
-		s.endpoint, opts.Workers, opts.Compression = fileEndpoint(opts.Path), 1, None
+		s.endpoint, opts.Workers, opts.Compression = fileEndpoint{opts.Path, opts.RetryFor}, 1, None
 	case Stdout:
 		if opts.Stdout == nil {
 			opts.Stdout = os.Stdout
@@ -70,7 +74,7 @@ func New(opts Options) (*Sink, error) {
 		if err != nil {
 			return nil, fmt.Errorf("sink %s: %w", opts.Name, err)
 		}
-		s.endpoint = remote
+		s.endpoint, s.grace = remote, stopGrace
 	}
 	if opts.MaxSendRate > 0 {
 		s.limiter = rate.NewLimiter(rate.Limit(opts.MaxSendRate), int(max(opts.MaxSendRate/10, 1)))

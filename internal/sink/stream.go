@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/snapship/snapship/internal/event"
@@ -17,7 +18,10 @@ type Delivery struct {
 	// Ordered sends one request at a time.
 	Ordered bool
 	// Cutoff, if set, is when requests that are still unanswered are given up.
+	// Without it, they are given up a few seconds after the stream's context has ended.
 	Cutoff time.Time
+	// RefusedAt is when the file's last try ended, if that was with Unavailable.Suspect.
+	RefusedAt time.Time
 	// Commit is given the answers to one or more batches, and calls may overlap. Until it
 	// returns, those count among the 2 x workers that a crash may repeat. An error
 	// stops the stream.
@@ -43,6 +47,9 @@ type Stream struct {
 	// ctx is done once no more of the stream's records may be sent, and its cause says why.
 	ctx  context.Context
 	stop context.CancelCauseFunc
+	// caller is the context that the stream was opened with.
+	caller   context.Context
+	anyTaken atomic.Bool
 
 	filling *part
 	last    int64
@@ -64,6 +71,7 @@ func (s *Sink) Open(ctx context.Context, d Delivery) *Stream {
 		places = 1
 	}
 	stream := &Stream{sink: s, delivery: d, encoder: newEncoder(s.opts, d.Meta), last: d.After, places: make(chan struct{}, places)}
+	stream.caller = ctx
 	stream.ctx, stream.stop = context.WithCancelCause(ctx)
 	return stream
 }
@@ -73,7 +81,7 @@ func (s *Sink) Open(ctx context.Context, d Delivery) *Stream {
 func (s *Stream) Write(rec *event.Record) error {
 	limits := &s.sink.limits
 	for needed := len(rec.Data); ; {
-		if needed > limits.eventBytes {
+		if !limits.fit(rec, needed) {
 			return s.rejectOversize(rec, needed)
 		}
 		if p := s.filling; p == nil || !p.takes(needed, limits) {
@@ -84,7 +92,7 @@ func (s *Stream) Write(rec *event.Record) error {
 		p := s.filling
 		data, marked := s.encoder.append(p.data, rec)
 		// Only now is the size known, and in rare cases the event must go elsewhere.
-		if needed = len(data) - len(p.data); needed > limits.eventBytes || !p.takes(needed, limits) {
+		if needed = len(data) - len(p.data); !limits.fit(rec, needed) || !p.takes(needed, limits) {
 			continue
 		}
 		if marked {
@@ -128,7 +136,7 @@ func (s *Stream) rejectOversize(rec *event.Record, size int) error {
 	}
 	p := s.filling
 	p.add(p.data, rec, rejected, false)
-	p.rejects = append(p.rejects, rec.Rejected(s.tooLarge(size)))
+	p.rejects = append(p.rejects, rec.Rejected(s.sink.limits.tooLarge(rec, size)))
 	s.last = rec.Number
 	if len(p.rejects) >= maxSpans/2 {
 		s.Flush()
@@ -143,14 +151,23 @@ func (s *Stream) Oversize(rec *event.Record) string {
 		s.scratch, _ = s.encoder.append(s.scratch[:0], rec)
 		size = len(s.scratch)
 	}
-	if size <= s.sink.limits.eventBytes {
+	if s.sink.limits.fit(rec, size) {
 		return ""
 	}
-	return s.tooLarge(size)
+	return s.sink.limits.tooLarge(rec, size)
 }
 
-func (s *Stream) tooLarge(size int) string {
-	return fmt.Sprintf("the event takes %d bytes or more, over the sink's maxEventSize of %d", size, s.sink.limits.eventBytes)
+// fit reports whether the sink takes rec, if its event has this size.
+func (l *limits) fit(rec *event.Record, size int) bool {
+	return size <= l.eventBytes && (!rec.Object || l.storedBytes == 0 || size+len(rec.Data) <= l.storedBytes)
+}
+
+func (l *limits) tooLarge(rec *event.Record, size int) string {
+	if size <= l.eventBytes {
+		return fmt.Sprintf("the sink stores an object both as text and as fields, which takes %d bytes or more, over a maxEventSize of %d",
+			size+len(rec.Data), l.storedBytes)
+	}
+	return fmt.Sprintf("the event takes %d bytes or more, over the sink's maxEventSize of %d", size, l.eventBytes)
 }
 
 // Flush has what was written sent without waiting for a full batch.
@@ -185,10 +202,10 @@ func (s *Stream) finish(o *outcome) {
 	if o.incomplete {
 		_ = s.fail(context.Cause(s.ctx))
 	}
-	for range o.parts {
+	for range o.places {
 		<-s.places
-		s.pending.Done()
 	}
+	s.pending.Add(-o.parts)
 }
 
 // fail stops the stream, and returns the first reason for which it was stopped.

@@ -80,6 +80,22 @@ func TestAnOversizeEventIsRejectedAlone(t *testing.T) {
 	}
 }
 
+func TestLogScaleCountsAnObjectTwice(t *testing.T) {
+	check := func(opts sink.Options, size int, fits bool) {
+		t.Helper()
+		got, rec := &receipt{}, &event.Record{Data: []byte(`{"a":"` + strings.Repeat("x", size) + `"}`), Object: true, Number: 1}
+		stream := newRig(t, opts, nil).sink.Open(t.Context(), sink.Delivery{Meta: meta("/f"), Commit: got.commit})
+		equal(t, "passes allOrNothing", stream.Oversize(rec) == "", fits)
+		equal(t, "error", errors.Join(stream.Write(rec), stream.Close()), nil)
+		equal(t, "delivered and rejected", []bool{got.Delivered == 1, got.rejected() == 1}, []bool{fits, !fits})
+	}
+	check(sink.Options{Type: sink.LogScale}, 520_000, true)
+	check(sink.Options{Type: sink.LogScale}, 530_000, false)
+	check(sink.Options{Type: sink.HEC, MaxEventSize: 950_000}, 530_000, false)
+	check(sink.Options{Type: sink.LogScale, MaxEventSize: 2 << 20}, 530_000, true)
+	check(sink.Options{Type: sink.Splunk}, 530_000, true)
+}
+
 func TestAnEventLargerThanABatchGoesAlone(t *testing.T) {
 	r := newRig(t, sink.Options{MaxBatchSize: 1000, MaxEventSize: 1 << 20}, nil)
 	lines := []string{"a", strings.Repeat("b", 200_000), "c"}
@@ -161,6 +177,16 @@ func TestCutoffGivesUpAHungRequest(t *testing.T) {
 		got := r.sendAs(ctx, sink.Delivery{Meta: meta("/f"), Cutoff: start.Add(2 * time.Second)}, "a")
 		equal(t, "error", got.err, context.DeadlineExceeded)
 		equal(t, "time on the test's clock", time.Since(start), 2*time.Second)
+	})
+}
+
+func TestAHungRequestDoesNotHoldUpAStop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, start := newRig(t, sink.Options{}, (*sinktest.Exchange).Hang), time.Now()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		equal(t, "error", r.send(ctx, "/f", "a").err, context.DeadlineExceeded)
+		equal(t, "time on the test's clock", time.Since(start), 6*time.Second)
 	})
 }
 
