@@ -17,7 +17,7 @@ LINTER ?= $(TOOLS)/golangci-lint
 # OpenSearch will not run as root, and its user may not be able to enter root's checkout.
 SERVERS ?= $(if $(filter 0,$(shell id -u)),/var/cache/snapship-test-servers,$(CURDIR)/.tools/servers)
 
-.PHONY: build programs test lint soak bench demo local integration servers localstack deploy dist clean help FORCE
+.PHONY: build programs test lint soak bench demo local integration servers localstack deploy dist image clean help FORCE
 .DELETE_ON_ERROR:
 
 build: ## Build bin/snapship
@@ -41,6 +41,7 @@ test: ## Run every test that needs only Go
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache
 lint: $(LINTER) ## Run go vet and golangci-lint
 	$(GO) vet -tags integration ./...
+	$(GO) vet -C infra/image .
 	$(GO_ENV) $(LINTER) run
 	$(GO_ENV) GOOS=windows $(LINTER) run ./internal/service
 
@@ -80,6 +81,12 @@ build-%: FORCE
 
 dist: $(TOOLS)/nfpm ## Build binaries, deb and rpm packages and checksums in dist/
 	$(GO_ENV) infra/package/dist.sh '$(VERSION)' $(PLATFORMS)
+
+ARCHES := amd64 arm64
+IMAGE := dist/snapship-image.tar
+image: ## Build the OCI image for ARCHES, with no Docker, as dist/snapship-image.tar
+	for arch in $(ARCHES); do GOOS=linux GOARCH=$$arch $(BUILD) -o build/image/$$arch ./cmd/snapship || exit; done
+	$(GO) run -C infra/image . -version '$(VERSION)' -license '$(CURDIR)/LICENSE' -o '$(abspath $(IMAGE))' $(ARCHES:%='$(CURDIR)/build/image/%')
 
 clean: ## Remove what the other targets built
 	rm -rf bin build dist .aws-sam .tools

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/sivchari/kumo"
 
@@ -80,6 +82,24 @@ func (c *Cloud) Deploy(ctx context.Context, programs string, variables []string)
 	c.timers = function.Schedules
 	return err
 }
+
+// AddBucket creates another tool's bucket. It notifies the queue itself, where in AWS EventBridge does.
+func (c *Cloud) AddBucket(ctx context.Context, name string) error {
+	own, err := c.aws.S3().GetBucketNotificationConfiguration(ctx, &s3.GetBucketNotificationConfigurationInput{Bucket: &c.stack.Bucket})
+	if err != nil {
+		return err
+	}
+	if _, err := c.aws.S3().CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name}); err != nil {
+		return err
+	}
+	_, err = c.aws.S3().PutBucketNotificationConfiguration(ctx, &s3.PutBucketNotificationConfigurationInput{
+		Bucket: &name, NotificationConfiguration: &types.NotificationConfiguration{QueueConfigurations: own.QueueConfigurations},
+	})
+	return err
+}
+
+// URL is where the stand-in listens.
+func (c *Cloud) URL() string { return c.aws.Endpoint }
 
 // Sweep invokes the sweep function once for each of its schedules.
 func (c *Cloud) Sweep(ctx context.Context) error {

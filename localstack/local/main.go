@@ -9,12 +9,14 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/snapship/snapship/internal/bucket"
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/localstack/embedded"
 )
@@ -43,6 +45,10 @@ func run(ctx context.Context, args []string) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	trial := filepath.Join(dir, "snapship.yaml")
+	buckets, hasFiles, err := inspect(args[0])
+	if err != nil {
+		return err
+	}
 	if err := writeTrial(args[0], trial, filepath.Join(dir, "state")); err != nil {
 		return err
 	}
@@ -51,6 +57,11 @@ func run(ctx context.Context, args []string) error {
 		return err
 	}
 	defer cloud.Close()
+	for _, name := range buckets {
+		if err := cloud.AddBucket(ctx, name); err != nil {
+			return fmt.Errorf("creating the bucket %s: %w", name, err)
+		}
+	}
 
 	variables := filepath.Join(dir, "env")
 	if err := os.WriteFile(variables, []byte("export "+strings.Join(cloud.Variables(), "\nexport ")+"\n"), 0o600); err != nil {
@@ -63,18 +74,45 @@ Ctrl-C ends it. For receipts, in another shell:
     bin/snapship status --cloud -c %s
 
 `, variables, trial)
-	return serve(ctx, cloud, trial)
+	for _, name := range buckets {
+		fmt.Fprintf(os.Stderr, "The bucket %s is an empty one in memory. To put a file in it:\n\n    curl -T FILE %s/%[1]s/KEY\n\n", name, cloud.URL())
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return invokeFunctions(ctx, cloud) })
+	if hasFiles {
+		group.Go(func() error { return ship(ctx, cloud, trial) })
+	}
+	return group.Wait()
 }
 
-// writeTrial checks the user's config, so that errors name its own lines, and then rewrites it.
-func writeTrial(from, to, dataDirectory string) error {
-	cfg, err := config.Load(from)
+// inspect checks the user's config, so that errors name its own lines. It returns the
+// buckets that the functions read, and whether the shipper has anything to watch.
+func inspect(path string) (buckets []string, hasFiles bool, err error) {
+	cfg, err := config.Load(path)
 	if err != nil {
-		return err
+		return nil, false, err
 	}
 	if _, err := cfg.Validate(); err != nil {
-		return err
+		return nil, false, err
 	}
+	external, err := cfg.External()
+	if err != nil {
+		return nil, false, err
+	}
+	for _, source := range external {
+		for _, pattern := range source.Include {
+			buckets = append(buckets, pattern.Bucket)
+		}
+	}
+	slices.Sort(buckets)
+	edge, err := cfg.Watch()
+	for _, source := range edge.Sources {
+		hasFiles = hasFiles || slices.ContainsFunc(source.Include, func(glob string) bool { return !bucket.IsPattern(glob) })
+	}
+	return slices.Compact(buckets), hasFiles, err
+}
+
+func writeTrial(from, to, dataDirectory string) error {
 	text, err := os.ReadFile(from)
 	if err != nil {
 		return err
@@ -85,25 +123,22 @@ func writeTrial(from, to, dataDirectory string) error {
 	return os.WriteFile(to, text, 0o600)
 }
 
-func serve(ctx context.Context, cloud *embedded.Cloud, trial string) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		shipper := cloud.Snapship(ctx, "ship", "--config", trial)
-		shipper.Stdout, shipper.Stderr = os.Stdout, os.Stderr
-		return errors.Join(errors.New("the shipper has ended"), shipper.Run())
-	})
-	group.Go(func() error {
-		for swept := time.Now(); ; {
-			if _, err := cloud.Queue.Poll(ctx); err != nil {
+func ship(ctx context.Context, cloud *embedded.Cloud, trial string) error {
+	shipper := cloud.Snapship(ctx, "ship", "--config", trial)
+	shipper.Stdout, shipper.Stderr = os.Stdout, os.Stderr
+	return errors.Join(errors.New("the shipper has ended"), shipper.Run())
+}
+
+func invokeFunctions(ctx context.Context, cloud *embedded.Cloud) error {
+	for swept := time.Now(); ; {
+		if _, err := cloud.Queue.Poll(ctx); err != nil {
+			return err
+		}
+		if time.Since(swept) > sweepEvery {
+			if err := cloud.Sweep(ctx); err != nil {
 				return err
 			}
-			if time.Since(swept) > sweepEvery {
-				if err := cloud.Sweep(ctx); err != nil {
-					return err
-				}
-				swept = time.Now()
-			}
+			swept = time.Now()
 		}
-	})
-	return group.Wait()
+	}
 }
