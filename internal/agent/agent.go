@@ -47,12 +47,13 @@ type Agent struct {
 	watcher *watch.Watcher
 	// deliverer is nil unless files go to sinks.
 	deliverer *deliverer
+	totals    *totals
 	closers   []func() error
 }
 
 // Open locks the data directory until Close. It reads no source yet.
 func Open(ctx context.Context, opts Options) (*Agent, error) {
-	a := &Agent{opts: opts}
+	a := &Agent{opts: opts, totals: newTotals()}
 	if err := a.open(ctx); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
@@ -77,12 +78,13 @@ func (a *Agent) open(ctx context.Context) error {
 	case opts.Purpose == state.Ship:
 		command.Handler, command.SmallFiles = opts.Upload.handler(opts.Log), smallUploads
 	default:
-		if a.deliverer, err = newDeliverer(opts, store); err != nil {
+		if a.deliverer, err = newDeliverer(opts, store, a.totals); err != nil {
 			return err
 		}
 		a.closers = append(a.closers, a.deliverer.close)
 		command.Handler, command.Ignore = a.deliverer.handle, opts.Delivery.outputs()
 	}
+	command.Handler = a.totals.countingGaps(command.Handler)
 	if a.watcher, err = watch.New(opts.Watch, command, trackers.New); err != nil {
 		return OptionError{err}
 	}
@@ -106,7 +108,12 @@ func oneAtATime(list func(drop.File) error) watch.Handler {
 }
 
 // Run works until ctx is done or, with Once, until there is no more to do.
-func (a *Agent) Run(ctx context.Context) (watch.Summary, error) {
+func (a *Agent) Run(ctx context.Context) (Summary, error) {
+	files, err := a.watch(ctx)
+	return a.totals.summary(files), err
+}
+
+func (a *Agent) watch(ctx context.Context) (watch.Summary, error) {
 	if a.deliverer == nil {
 		return a.watcher.Run(ctx)
 	}

@@ -28,11 +28,12 @@ type deliverer struct {
 	opts   watch.Options
 	state  *state.DB
 	log    *slog.Logger
+	totals *totals
 }
 
 func ledgerPath(dataDirectory string) string { return filepath.Join(dataDirectory, "ledger.db") }
 
-func newDeliverer(opts Options, store *state.DB) (*deliverer, error) {
+func newDeliverer(opts Options, store *state.DB, totals *totals) (*deliverer, error) {
 	sinks, err := opts.Delivery.OpenSinks()
 	if err != nil {
 		return nil, err
@@ -42,7 +43,7 @@ func newDeliverer(opts Options, store *state.DB) (*deliverer, error) {
 		return nil, err
 	}
 	worker := &ingest.Worker{Ledger: items, Sources: opts.Delivery.Sources, Sinks: sinks, Log: opts.Log, Exclusive: true}
-	return &deliverer{worker, items, opts.Watch, store, opts.Log}, nil
+	return &deliverer{worker, items, opts.Watch, store, opts.Log, totals}, nil
 }
 
 // OpenSinks makes the sinks. The caller closes them.
@@ -75,13 +76,19 @@ func (d *deliverer) close() error {
 	return d.ledger.Close()
 }
 
+func (d *deliverer) deliver(ctx context.Context, job ingest.Job) (ingest.Result, error) {
+	result, err := d.worker.Deliver(ctx, job)
+	d.totals.addResult(result)
+	return result, err
+}
+
 func (d *deliverer) handle(ctx context.Context, file drop.File) (watch.Outcome, error) {
 	job := ingest.Job{File: file, Watched: true}
-	result, err := d.worker.Deliver(ctx, job)
+	result, err := d.deliver(ctx, job)
 	if err == nil && !result.Worked && result.Item.Gone {
 		// The watcher offers such a version again only when it has come back.
 		if _, err = ledger.RequestReplay(ctx, d.ledger, *result.Item, ledger.ReplayFailed); err == nil {
-			result, err = d.worker.Deliver(ctx, job)
+			result, err = d.deliver(ctx, job)
 		}
 	}
 	return outcomeOf(result, err)

@@ -70,7 +70,9 @@ func unlessMissing(err error) error {
 }
 
 func itemsOf(store *state.DB) catalog.Lister {
-	return func(ctx context.Context) iter.Seq2[ledger.Item, error] { return watch.Receipts(ctx, store) }
+	return func(ctx context.Context, _ ledger.Query) iter.Seq2[ledger.Item, error] {
+		return watch.Receipts(ctx, store)
+	}
 }
 
 // Empty reports whether neither command has ever run here.

@@ -47,7 +47,7 @@ func Replay(ctx context.Context, dataDirectory string, load func() (Options, err
 	if err != nil {
 		return err
 	}
-	d, err := newDeliverer(opts, store)
+	d, err := newDeliverer(opts, store, newTotals())
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (d *deliverer) replayOne(ctx context.Context, item ledger.Item) bool {
 	if ctx.Err() != nil {
 		return false
 	}
-	outcome, err := outcomeOf(d.worker.Deliver(ctx, ingest.Job{File: d.find(ctx, item)}))
+	outcome, err := outcomeOf(d.deliver(ctx, ingest.Job{File: d.find(ctx, item)}))
 	if err != nil {
 		d.log.Warn("replay is waiting", "path", item.File.Path, "error", err)
 	}

@@ -2,9 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/snapship/snapship/internal/ledger"
@@ -23,75 +20,90 @@ type Receipt struct {
 	Started  *time.Time `json:"started"`
 	Finished *time.Time `json:"finished"`
 	Error    string     `json:"error"`
+
+	SHA256         string     `json:"sha256"`
+	Generation     int        `json:"generation"`
+	FirstDelivered *time.Time `json:"firstDelivered"`
+	// Notes and Gaps are never nil in a receipt that a Catalog yields, so that JSON shows a list.
+	Notes     []string          `json:"notes"`
+	Gaps      []Gap             `json:"gaps"`
+	Dismissal *ledger.Dismissal `json:"dismissal"`
+
+	// Stream is set for a followed file.
+	Stream string `json:"-"`
+	// OpenRejects counts the rejects that nobody has accepted.
+	OpenRejects int64 `json:"-"`
+	// WaitingSince is since when the file, or its oldest unfinished segment, has been unfinished.
+	WaitingSince time.Time `json:"-"`
+	// Arrived means that the file, or its first segment, has been done or shipped at some time.
+	Arrived bool `json:"-"`
 }
 
-// Receipts sums up items, oldest file first. The segments of a followed file become
-// one receipt. A missing segment is reported as a gap.
-func Receipts(items []ledger.Item) []Receipt {
-	type stream struct{ source, host, id string }
-	streams := map[stream][]ledger.Item{}
-	var receipts []Receipt
-	for _, item := range items {
-		if file := item.File; file.Stream != "" {
-			key := stream{file.Source, file.Host, file.Stream}
-			streams[key] = append(streams[key], item)
-		} else {
-			receipts = append(receipts, receiptOf(item))
-		}
-	}
-	for _, segments := range streams {
-		receipts = append(receipts, join(segments))
-	}
-	slices.SortFunc(receipts, func(a, b Receipt) int {
-		return cmp.Or(a.Modified.Compare(b.Modified), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Host, b.Host))
-	})
-	return receipts
+// Gap is the bytes of a followed file from From up to, but without, To that have not been
+// delivered. The two are equal if it is not known how many bytes are missing.
+type Gap struct {
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+	// Reason says why the bytes are lost. It is empty if they may still arrive.
+	Reason string `json:"reason"`
 }
 
-func receiptOf(i ledger.Item) Receipt {
-	return Receipt{
-		Source: i.File.Source, Host: i.File.Host, Path: i.File.Path,
-		Modified: i.File.Modified.UTC(), Size: i.File.Offset + i.File.Size,
-		Sink: i.Sink, State: i.State, Counts: i.Checkpoint.Counts,
-		Started: optional(i.Started), Finished: optional(i.Finished), Error: i.Error,
+// receiptOf is the receipt of a snapshot, or of one segment.
+func receiptOf(item ledger.Item) Receipt {
+	file := item.File
+	r := Receipt{
+		Source: file.Source, Host: file.Host, Path: file.Path, Modified: file.Modified.UTC(), Size: file.Offset + file.Size,
+		Sink: item.Sink, State: item.State, Counts: item.Checkpoint.Counts,
+		Started: optional(item.Started), Finished: optional(item.Finished), Error: item.Error,
+		SHA256: item.SHA256, Generation: item.Generation, FirstDelivered: optional(firstDelivered(item)),
+		Notes: item.Notes, Stream: file.Stream,
 	}
+	r.Arrived = file.Offset == 0 && (r.FirstDelivered != nil || item.State == ledger.Shipped)
+	if item.OpenRejects() {
+		r.OpenRejects = r.Rejected
+	}
+	if !item.Ended() {
+		r.WaitingSince = waitingSince(item)
+	}
+	if dismissal := item.Dismissal; !dismissal.At.IsZero() {
+		r.Dismissal = &ledger.Dismissal{Reason: dismissal.Reason, At: dismissal.At.UTC()}
+	}
+	if file.Stream != "" && (item.Gap || item.Gone && r.FirstDelivered == nil) {
+		r.Gaps = []Gap{{From: file.Offset, To: r.Size, Reason: item.Error}}
+		r.Error = ""
+	}
+	return r
+}
+
+// firstDelivered allows for the items of the first release, which have only Finished.
+func firstDelivered(item ledger.Item) time.Time {
+	if item.State == ledger.Done {
+		return cmp.Or(item.FirstDelivered, item.Finished)
+	}
+	return item.FirstDelivered
+}
+
+func waitingSince(item ledger.Item) time.Time {
+	if item.Replay != "" { // until a replay is claimed, Started is that of the delivery before
+		return item.Due
+	}
+	return cmp.Or(item.Started, item.File.Modified)
 }
 
 func optional(t time.Time) *time.Time {
 	if t.IsZero() {
 		return nil
 	}
-	t = t.UTC()
-	return &t
+	return new(t.UTC())
 }
 
-// join gives a followed file the counts of all its segments, and the state of the worst.
-func join(segments []ledger.Item) Receipt {
-	slices.SortFunc(segments, func(a, b ledger.Item) int { return cmp.Compare(a.File.Offset, b.File.Offset) })
-	gravity := func(s ledger.State) int { return slices.Index(ledger.States(), s) }
+// withLists replaces nil lists by empty ones.
+func (r Receipt) withLists() Receipt {
+	r.Notes, r.Gaps = append([]string{}, r.Notes...), append([]Gap{}, r.Gaps...)
+	return r
+}
 
-	joined := receiptOf(segments[len(segments)-1])
-	joined.Counts, joined.Started = ledger.Counts{}, optional(segments[0].Started)
-	var gaps []string
-	end := segments[0].File.Offset
-	for _, segment := range segments {
-		if segment.File.Offset > end {
-			gaps = append(gaps, fmt.Sprintf("%d-%d", end, segment.File.Offset))
-		}
-		end = segment.File.Offset + segment.File.Size
-		joined.Counts = joined.Plus(segment.Checkpoint.Counts)
-		if gravity(segment.State) > gravity(joined.State) {
-			joined.State, joined.Error = segment.State, segment.Error
-		}
-	}
-	if len(gaps) > 0 {
-		if joined.State != ledger.Failed {
-			joined.State = ledger.Waiting
-		}
-		joined.Error = strings.TrimSuffix("bytes "+strings.Join(gaps, ", ")+" have not arrived; "+joined.Error, "; ")
-	}
-	if joined.State == ledger.Waiting || joined.State == ledger.Running {
-		joined.Finished = nil
-	}
-	return joined
+func oldestFirst(a, b *Receipt) int {
+	return cmp.Or(a.Modified.Compare(b.Modified), cmp.Compare(a.Path, b.Path),
+		cmp.Compare(a.Source, b.Source), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Sink, b.Sink))
 }

@@ -5,27 +5,45 @@ import (
 	"path"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/match"
 )
 
 // Selection is which files a question is about. The zero value selects all.
 type Selection struct {
 	ledger.Query
-	// Glob is matched against the whole path or, if it has no directory, the name.
-	Glob string
+	// Paths, if set, must match the file's path.
+	Paths *Pattern
 }
 
-// Slashed lets a path of any system be matched on any other.
-func Slashed(p string) string { return strings.ReplaceAll(p, `\`, "/") }
+// Pattern matches the paths of any system.
+type Pattern struct {
+	// literal is the pattern as text, since a file's name may hold [ or {.
+	literal string
+	glob    *match.Glob
+}
 
-func (s Selection) matches(item ledger.Item) bool {
-	name := Slashed(item.File.Path)
-	if !strings.Contains(s.Glob, "/") {
+// NewPattern returns a pattern for whole paths or, if it has no directory, for names.
+func NewPattern(pattern string) *Pattern {
+	p := &Pattern{literal: slashed(pattern)}
+	if glob, err := match.Parse(p.literal); err == nil {
+		p.glob = &glob
+	}
+	return p
+}
+
+func (p *Pattern) matches(file string) bool {
+	name := slashed(file)
+	if !strings.Contains(p.literal, "/") {
 		name = path.Base(name)
 	}
-	return s.Matches(item) && (s.Glob == "" || s.Glob == name || doublestar.MatchUnvalidated(s.Glob, name))
+	return name == p.literal || p.glob != nil && p.glob.Match(name)
+}
+
+func slashed(p string) string { return strings.ReplaceAll(p, `\`, "/") }
+
+func (s Selection) matches(item ledger.Item) bool {
+	return s.Matches(item) && (s.Paths == nil || s.Paths.matches(item.File.Path))
 }
 
 func (s Selection) filter(all iter.Seq2[ledger.Item, error]) iter.Seq2[ledger.Item, error] {

@@ -143,17 +143,15 @@ func (a *app) replayHere(ctx context.Context, r *replay, cfg *config.Config) err
 
 // request asks for the replay of each selected item whose file is present, and names the others.
 func (a *app) request(ctx context.Context, r *replay, files *catalog.Catalog, present func(ledger.Item) error) (requested []ledger.Item, incomplete error) {
-	items, err := files.Items(ctx, r.Selection)
-	if err != nil {
-		return nil, err
-	}
-	if len(items) == 0 {
-		fmt.Fprintln(a.Err, "no file matches: nothing to replay")
-	}
-	slices.SortFunc(items, ledger.OldestFirst)
-	for _, item := range items {
+	matched := false
+	for selected, err := range files.Items(ctx, r.Selection) {
+		if err != nil {
+			return requested, err
+		}
+		item := *selected
+		matched = true
 		name := r.describe(item)
-		err := present(item)
+		err = present(item)
 		if err == nil && !r.dryRun {
 			item, err = ledger.RequestReplay(ctx, files.Ledger, item, r.what)
 		}
@@ -170,6 +168,9 @@ func (a *app) request(ctx context.Context, r *replay, files *catalog.Catalog, pr
 			fmt.Fprintln(a.Err, "replaying", name)
 			requested = append(requested, item)
 		}
+	}
+	if !matched {
+		fmt.Fprintln(a.Err, "no file matches: nothing to replay")
 	}
 	return requested, incomplete
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/snapship/snapship/internal/catalog"
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/match"
 )
 
 // selection is which files `status` and `replay` are about.
@@ -81,7 +82,7 @@ func (s *selection) parseGlob(glob string) (err error) {
 	if !s.cloud && !bucket.IsPattern(glob) {
 		if info, err := os.Stat(glob); err == nil && info.IsDir() {
 			directory, err := filepath.Abs(glob)
-			s.Glob = strings.TrimSuffix(literalGlob(catalog.Slashed(directory)), "/") + "/**"
+			s.Paths = below(match.Quote(directory))
 			return err
 		}
 		if hasDirectory {
@@ -92,14 +93,17 @@ func (s *selection) parseGlob(glob string) (err error) {
 	}
 	switch {
 	case isDirectory:
-		s.Glob = strings.TrimSuffix(catalog.Slashed(glob), "/") + "/**"
+		s.Paths = below(glob)
 	case hasDirectory && !strings.ContainsAny(glob, "*?[{"):
 		s.Path = glob
 	default:
-		// As in a source's include, **.csv is short for **/*.csv.
-		s.Glob = strings.ReplaceAll(catalog.Slashed(glob), "**.", "**/*.")
+		s.Paths = catalog.NewPattern(glob)
 	}
 	return nil
+}
+
+func below(directory string) *catalog.Pattern {
+	return catalog.NewPattern(strings.TrimRight(directory, `/\`) + "/**")
 }
 
 // openCatalog opens the cloud's ledger or the local state, whichever s is about.
@@ -110,7 +114,7 @@ func (a *app) openCatalog(ctx context.Context, cfg *config.Config, s *selection)
 			return nil, err
 		}
 		store, err := account.ledger()
-		return &catalog.Catalog{Ledger: store}, err
+		return &catalog.Catalog{Ledger: store, Followed: cfg.Followed()}, err
 	}
 	local, err := a.inspect(cfg, agent.ReadOnly)
 	if err != nil {

@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"slices"
+	"iter"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -55,34 +51,53 @@ func (a *app) status(ctx context.Context, s *selection, asJSON bool) error {
 	defer files.Close()
 	out := newListing(a.Out, asJSON)
 	if s.Rejected {
-		items, err := files.Items(ctx, s.Selection)
+		err = listRejects(ctx, out, files, s.Selection)
+	} else {
+		err = listReceipts(out, files.Receipts(ctx, s.Selection))
+	}
+	return cmp.Or(err, out.flush())
+}
+
+func listReceipts(out *listing, receipts iter.Seq2[catalog.Receipt, error]) error {
+	out.head("STATE", "SOURCE", "HOST", "MODIFIED", "SIZE", "READ", "DELIVERED", "FILTERED", "REJECTED", "MARKED", "PATH", "DETAILS")
+	for r, err := range receipts {
+		if err == nil {
+			err = out.row(r, r.State, r.Source, r.Host, localTime(r.Modified), byteSize(r.Size),
+				r.Read, r.Delivered, r.Filtered, r.Rejected, r.Marked, r.Path, details(r))
+		}
 		if err != nil {
 			return err
 		}
-		return cmp.Or(listRejects(ctx, out, files.Ledger, items), out.flush())
 	}
-	receipts, err := files.Receipts(ctx, s.Selection)
-	if err != nil {
-		return err
-	}
-	listReceipts(out, receipts)
-	return out.flush()
+	return nil
 }
 
-func listReceipts(out *listing, receipts []catalog.Receipt) {
-	out.head("STATE", "SOURCE", "HOST", "MODIFIED", "SIZE", "READ", "DELIVERED", "FILTERED", "REJECTED", "PATH", "WHY")
-	for _, r := range receipts {
-		out.row(r, r.State, r.Source, r.Host, localTime(r.Modified), byteSize(r.Size),
-			r.Read, r.Delivered, r.Filtered, r.Rejected, r.Path, r.Error)
+// details is what a table has no column for.
+func details(r catalog.Receipt) string {
+	var parts []string
+	if r.Dismissal != nil {
+		parts = append(parts, fmt.Sprintf("dismissed %s: %s", localTime(r.Dismissal.At), r.Dismissal.Reason))
 	}
+	if r.Error != "" {
+		parts = append(parts, r.Error)
+	}
+	if r.Generation > 0 {
+		parts = append(parts, fmt.Sprint("generation ", r.Generation))
+	}
+	if r.Generation > 0 && r.FirstDelivered != nil {
+		parts = append(parts, "first delivered "+localTime(*r.FirstDelivered))
+	}
+	return strings.Join(append(parts, r.Notes...), "; ")
 }
 
-func listRejects(ctx context.Context, out *listing, store ledger.Store, items []ledger.Item) error {
+func listRejects(ctx context.Context, out *listing, files *catalog.Catalog, s catalog.Selection) error {
 	out.head("PATH", "MODIFIED", "RECORDS", "LINE", "REASON", "SAMPLE")
-	slices.SortFunc(items, ledger.OldestFirst)
-	for _, item := range items {
+	for item, err := range files.Items(ctx, s) {
+		if err != nil {
+			return err
+		}
 		file := item.File
-		for reject, err := range ledger.RejectsOf(ctx, store, item) {
+		for reject, err := range ledger.RejectsOf(ctx, files.Ledger, *item) {
 			if err != nil {
 				return fmt.Errorf("reading the rejects of %s: %w", file.Path, err)
 			}
@@ -90,7 +105,7 @@ func listRejects(ctx context.Context, out *listing, store ledger.Store, items []
 			if reject.Len() > 1 {
 				records += fmt.Sprint("-", reject.Last)
 			}
-			out.row(struct {
+			err = out.row(struct {
 				Source   string    `json:"source"`
 				Host     string    `json:"host"`
 				Path     string    `json:"path"`
@@ -99,45 +114,10 @@ func listRejects(ctx context.Context, out *listing, store ledger.Store, items []
 			}{file.Source, file.Host, file.Path, file.Modified.UTC(), reject},
 				strings.TrimSuffix(file.Path+"!"+reject.Member, "!"), localTime(file.Modified),
 				records, reject.Line, reject.Reason, reject.Sample)
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
-
-// listing writes rows as a table or as JSON lines. Write errors surface in flush.
-type listing struct {
-	out   *bufio.Writer
-	json  *json.Encoder
-	table *tabwriter.Writer
-}
-
-func newListing(w io.Writer, asJSON bool) *listing {
-	l := &listing{out: bufio.NewWriter(w)}
-	l.table = tabwriter.NewWriter(l.out, 0, 0, 2, ' ', 0)
-	if asJSON {
-		l.json = json.NewEncoder(l.out)
-		l.json.SetEscapeHTML(false)
-	}
-	return l
-}
-
-func (l *listing) head(titles ...string) {
-	if l.json == nil {
-		fmt.Fprintln(l.table, strings.Join(titles, "\t"))
-	}
-}
-
-// row writes value as JSON, or cells in the table.
-func (l *listing) row(value any, cells ...any) {
-	if l.json != nil {
-		_ = l.json.Encode(value)
-		return
-	}
-	texts := make([]string, len(cells))
-	for i, cell := range cells {
-		texts[i] = printable(fmt.Sprint(cell))
-	}
-	fmt.Fprintln(l.table, strings.Join(texts, "\t"))
-}
-
-func (l *listing) flush() error { return cmp.Or(l.table.Flush(), l.out.Flush()) }

@@ -3,18 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapship/snapship/internal/agent"
-	"github.com/snapship/snapship/internal/ledger"
-	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
@@ -111,40 +107,9 @@ func (a *app) watch(ctx context.Context, f watchFlags, purpose state.Purpose) (e
 	if !opts.Once || err != nil && !errors.Is(err, agent.ErrIncomplete) {
 		return err
 	}
-	fmt.Fprintln(a.Err, describe(summary, time.Since(began), purpose, f.dryRun))
+	printSummary(a.Err, summary, time.Since(began), purpose, f.dryRun)
 	if !summary.OK() {
 		return errIncomplete
 	}
 	return err
-}
-
-// describe is the last line of a run with --once.
-func describe(summary watch.Summary, took time.Duration, purpose state.Purpose, dryRun bool) string {
-	files, bytes := summary.Files, summary.Bytes
-	verb := "delivered"
-	switch {
-	case dryRun:
-		verb = "would be sent"
-	case purpose == state.Ship:
-		verb = "shipped"
-	}
-	sent := countOf(files[ledger.Done]+files[ledger.Shipped], "file")
-	parts := []string{fmt.Sprintf("%s (%s) %s", sent, byteSize(bytes[ledger.Done]+bytes[ledger.Shipped]), verb)}
-	for _, other := range []struct {
-		count int64
-		what  string
-	}{
-		{files[ledger.Skipped], "skipped"},
-		{files[ledger.Failed], "failed or with rejects"},
-		{files[ledger.Waiting] + files[ledger.Running], "unfinished"},
-		{int64(summary.Faults), "missing or unreadable"},
-	} {
-		if other.count > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", other.count, other.what))
-		}
-	}
-	if summary.CutShort {
-		parts = append(parts, "stopped early (run it again to go on)")
-	}
-	return fmt.Sprintf("%s, in %s", strings.Join(parts, ", "), took.Round(time.Millisecond))
 }

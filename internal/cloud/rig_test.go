@@ -17,7 +17,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/snapship/snapship/internal/bucket"
-	"github.com/snapship/snapship/internal/catalog"
 	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/cloud/notify"
 	"github.com/snapship/snapship/internal/cloud/sweep"
@@ -238,7 +237,7 @@ func (r *rig) item(path string, state ledger.State, reason string) ledger.Item {
 			return item
 		}
 	}
-	r.Fatalf("%s is not %s with %q in %+v", path, state, reason, catalog.Receipts(items))
+	r.Fatalf("%s is not %s with %q in %+v", path, state, reason, items)
 	return ledger.Item{}
 }
 

@@ -100,7 +100,13 @@ func TestSegmentsArriveInAnyOrder(t *testing.T) {
 			return file
 		}
 		head := json.RawMessage(`{"v":1,"delimiter":",","columns":["id","name"]}`)
-		receipt := func() catalog.Receipt { return catalog.Receipts(r.items())[0] }
+		receipt := func() catalog.Receipt {
+			receipts, err := catalog.Collect((&catalog.Catalog{Ledger: r.ledger}).Receipts(r.Context(), catalog.Selection{}))
+			if err != nil {
+				t.Fatal(err)
+			}
+			return receipts[0]
+		}
 
 		r.handle(r.ship(segment(event.Position{Offset: 16, Records: 2, Lines: 3, Head: head}, 4), segment(event.Position{}, 12)))
 		r.ship(segment(event.Position{Offset: 12, Records: 1, Lines: 2, Head: head}, 4)) // whose notification is lost

@@ -98,3 +98,14 @@ func (c *Config) externalSources() (sources []*source) {
 	}
 	return sources
 }
+
+// Followed names the sources of type file. It is never nil.
+func (c *Config) Followed() []string {
+	names := []string{}
+	for _, s := range c.sources {
+		if s.watch.Follow {
+			names = append(names, s.at.Key)
+		}
+	}
+	return names
+}

@@ -20,6 +20,8 @@ type Query struct {
 	DueBy time.Time
 	// Rejected selects the items that have rejects.
 	Rejected bool
+	// Segments selects the items of followed files.
+	Segments bool
 }
 
 // Matches reports whether q selects item.
@@ -31,7 +33,8 @@ func (q Query) Matches(item Item) bool {
 }
 
 func (q Query) selects(v drop.Version) bool {
-	return (q.Path == "" || q.Path == v.Path) &&
+	return (!q.Segments || v.Stream != "") &&
+		(q.Path == "" || q.Path == v.Path) &&
 		(q.Source == "" || q.Source == v.Source) &&
 		(q.Host == "" || q.Host == v.Host) &&
 		(q.Since.IsZero() || !v.Modified.Before(q.Since)) &&

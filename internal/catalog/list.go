@@ -1,0 +1,187 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ledger"
+)
+
+// Receipts yields the selected receipts, oldest file first, in bounded memory. A followed
+// file is selected by the state of all its segments together.
+func (c *Catalog) Receipts(ctx context.Context, s Selection) iter.Seq2[Receipt, error] {
+	return func(yield func(Receipt, error) bool) {
+		receipts := &sorter[Receipt]{compare: oldestFirst}
+		defer receipts.close()
+		if err := c.eachReceipt(ctx, s, receipts.add); err != nil {
+			yield(Receipt{}, err)
+			return
+		}
+		for r, err := range receipts.sorted() {
+			if err != nil {
+				yield(Receipt{}, err)
+				return
+			}
+			if !yield(r.withLists(), nil) {
+				return
+			}
+		}
+	}
+}
+
+// eachReceipt visits the selected receipts in no order.
+func (c *Catalog) eachReceipt(ctx context.Context, s Selection, visit func(Receipt) error) error {
+	segments := &sorter[segment]{compare: byPlace}
+	defer segments.close()
+	paths := map[followedPath]bool{}
+	err := c.EachItem(ctx, s, func(item ledger.Item) error {
+		if item.File.Stream == "" {
+			return visit(receiptOf(item))
+		}
+		paths[followedPath{item.File.Source, item.File.Host, item.File.Path}] = true
+		return segments.add(segmentOf(item))
+	})
+	if err == nil && (len(s.States) > 0 || s.Rejected) {
+		err = c.eachOtherSegment(ctx, s, paths, func(item ledger.Item) error { return segments.add(segmentOf(item)) })
+	}
+	if err != nil {
+		return err
+	}
+	return each(joinStreams(segments.sorted()), func(r Receipt) error {
+		if len(s.States) > 0 && !slices.Contains(s.States, r.State) || s.Rejected && r.Rejected == 0 {
+			return nil
+		}
+		return visit(r)
+	})
+}
+
+type followedPath struct{ source, host, path string }
+
+// eachOtherSegment visits the segments that s leaves out by their outcome, but that count
+// for the receipt of a selected file. It may visit more.
+func (c *Catalog) eachOtherSegment(ctx context.Context, s Selection, paths map[followedPath]bool, visit func(ledger.Item) error) error {
+	var queries []ledger.Query
+	// Segments that are all done make a waiting file if there is a gap between them.
+	seeksGaps := slices.Contains(s.States, ledger.Waiting)
+	s.States, s.Rejected, s.Segments = nil, false, true
+	if seeksGaps {
+		queries = c.segmentQueries(s.Query)
+	}
+	covering := len(queries)
+	for file := range paths {
+		if slices.ContainsFunc(queries[:covering], func(q ledger.Query) bool { return q.Source == "" || q.Source == file.source }) {
+			continue
+		}
+		q := s.Query
+		q.Source, q.Host, q.Path = file.source, file.host, file.path
+		queries = append(queries, q)
+	}
+	for _, q := range queries {
+		if err := c.eachInLedger(ctx, Selection{q, s.Paths}, visit); err != nil {
+			return err
+		}
+	}
+	s.States = []ledger.State{ledger.Waiting}
+	return c.eachFound(ctx, s, visit, func(ledger.Item) {})
+}
+
+// segmentQueries narrows a query for segments to what the ledger can answer without a scan.
+func (c *Catalog) segmentQueries(q ledger.Query) (queries []ledger.Query) {
+	if c.Followed == nil || q.Path != "" {
+		return []ledger.Query{q}
+	}
+	for _, source := range c.Followed {
+		if narrow := q; q.Source == "" || q.Source == source {
+			narrow.Source = source
+			queries = append(queries, narrow)
+		}
+	}
+	return queries
+}
+
+// EachItem visits the ledger's selected items, and the watchers' for the files that the
+// ledger does not know, in no order. It stops at the first error.
+func (c *Catalog) EachItem(ctx context.Context, s Selection, visit func(ledger.Item) error) error {
+	reasons := map[drop.ID]string{}
+	err := c.eachFound(ctx, s, visit, func(item ledger.Item) {
+		if c.Unavailable(item) {
+			reasons[item.File.ID()] = item.Error
+		}
+	})
+	if err != nil {
+		return err
+	}
+	err = c.eachInLedger(ctx, s, func(item ledger.Item) error {
+		if item.State == ledger.Waiting && reasons[item.File.ID()] != "" {
+			item.Error = reasons[item.File.ID()]
+		}
+		return visit(item)
+	})
+	if err != nil || c.Shipped == nil {
+		return err
+	}
+	return each(s.filter(c.Shipped(ctx, s.Query)), visit)
+}
+
+// eachFound hands each found file to one of two functions, by whether the ledger has it.
+func (c *Catalog) eachFound(ctx context.Context, s Selection, unknown func(ledger.Item) error, known func(ledger.Item)) error {
+	if c.Found == nil {
+		return nil
+	}
+	return each(s.filter(c.Found(ctx, s.Query)), func(item ledger.Item) error {
+		if c.Ledger == nil {
+			return unknown(item)
+		}
+		_, err := c.Ledger.Get(ctx, item.ID())
+		if errors.Is(err, ledger.ErrNotFound) {
+			return unknown(item)
+		}
+		known(item)
+		return err
+	})
+}
+
+func (c *Catalog) eachInLedger(ctx context.Context, s Selection, visit func(ledger.Item) error) error {
+	if c.Ledger == nil {
+		return nil
+	}
+	for item, err := range s.filter(c.Ledger.List(ctx, s.Query)) {
+		if err != nil {
+			return fmt.Errorf("reading the ledger: %w", err)
+		}
+		if err := visit(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Items yields what EachItem visits, oldest first, in bounded memory. It has read them all
+// before it yields the first, so the caller may write to the ledger.
+func (c *Catalog) Items(ctx context.Context, s Selection) iter.Seq2[*ledger.Item, error] {
+	return func(yield func(*ledger.Item, error) bool) {
+		items := &sorter[ledger.Item]{compare: func(a, b *ledger.Item) int { return ledger.OldestFirst(*a, *b) }}
+		defer items.close()
+		if err := c.EachItem(ctx, s, items.add); err != nil {
+			yield(nil, err)
+			return
+		}
+		items.sorted()(yield)
+	}
+}
+
+func each[T any](all iter.Seq2[T, error], visit func(T) error) error {
+	for value, err := range all {
+		if err == nil {
+			err = visit(value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

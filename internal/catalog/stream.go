@@ -1,0 +1,136 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/snapship/snapship/internal/ledger"
+)
+
+// The receipt of a followed file keeps at most maxNotes notes, and its error names at most maxNamedGaps gaps.
+const (
+	maxNotes     = 20
+	maxNamedGaps = 5
+)
+
+// segment is the receipt of one part of a followed file.
+type segment struct {
+	Receipt
+	Offset int64
+	// Copy tells apart the items that one segment has for several sinks.
+	Copy string
+}
+
+func segmentOf(item ledger.Item) segment {
+	s := segment{Receipt: receiptOf(item), Offset: item.File.Offset}
+	if item.ID() != item.File.ID() {
+		s.Copy = item.Sink
+	}
+	return s
+}
+
+func byStream(a, b *segment) int {
+	return cmp.Or(cmp.Compare(a.Stream, b.Stream), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Copy, b.Copy))
+}
+
+func byPlace(a, b *segment) int {
+	return cmp.Or(byStream(a, b), cmp.Compare(a.Offset, b.Offset), cmp.Compare(a.Size, b.Size))
+}
+
+// joinStreams makes one receipt of the segments of each followed file. They come in the
+// order of byPlace, and one may come more than once.
+func joinStreams(segments iter.Seq2[*segment, error]) iter.Seq2[Receipt, error] {
+	return func(yield func(Receipt, error) bool) {
+		var file *followed
+		for next, err := range segments {
+			if err != nil {
+				yield(Receipt{}, err)
+				return
+			}
+			if file != nil && byStream(file.last, next) == 0 {
+				file.add(next)
+				continue
+			}
+			if file != nil && !yield(file.receipt(), nil) {
+				return
+			}
+			file = &followed{next.Receipt, next}
+		}
+		if file != nil {
+			yield(file.receipt(), nil)
+		}
+	}
+}
+
+// followed is the sum of a followed file's segments up to the last. It has the state of the worst.
+type followed struct {
+	sum  Receipt
+	last *segment
+}
+
+func (f *followed) add(next *segment) {
+	if byPlace(f.last, next) == 0 {
+		return
+	}
+	sum := &f.sum
+	if next.Offset > sum.Size {
+		sum.Gaps = append(sum.Gaps, Gap{From: sum.Size, To: next.Offset})
+		f.worsen(ledger.Waiting, "")
+		sum.WaitingSince = cmp.Or(sum.WaitingSince, *cmp.Or(next.Started, &next.Modified))
+	}
+	f.worsen(next.State, next.Error)
+	sum.Modified, sum.Size, sum.Sink = next.Modified, max(sum.Size, next.Size), cmp.Or(next.Sink, sum.Sink)
+	sum.Counts, sum.OpenRejects = sum.Plus(next.Counts), sum.OpenRejects+next.OpenRejects
+	sum.Started, sum.FirstDelivered = cmp.Or(sum.Started, next.Started), cmp.Or(sum.FirstDelivered, next.FirstDelivered)
+	sum.Finished, sum.Dismissal = next.Finished, cmp.Or(next.Dismissal, sum.Dismissal)
+	sum.WaitingSince = cmp.Or(sum.WaitingSince, next.WaitingSince)
+	sum.Generation = max(sum.Generation, next.Generation)
+	sum.Gaps = append(sum.Gaps, next.Gaps...)
+	for _, note := range next.Notes {
+		if len(sum.Notes) < maxNotes && !slices.Contains(sum.Notes, note) {
+			sum.Notes = append(sum.Notes, note)
+		}
+	}
+	f.last = next
+}
+
+func (f *followed) worsen(state ledger.State, reason string) {
+	order := ledger.States()
+	if slices.Index(order, state) > slices.Index(order, f.sum.State) {
+		f.sum.State, f.sum.Error = state, reason
+	} else if state == f.sum.State {
+		f.sum.Error = cmp.Or(f.sum.Error, reason)
+	}
+}
+
+func (f *followed) receipt() Receipt {
+	r := f.sum
+	if r.State == ledger.Waiting || r.State == ledger.Running {
+		r.Finished = nil
+	}
+	var reasons []string
+	for _, gap := range r.Gaps[:min(len(r.Gaps), maxNamedGaps)] {
+		reasons = append(reasons, gap.String())
+	}
+	if more := len(r.Gaps) - maxNamedGaps; more > 0 {
+		reasons = append(reasons, fmt.Sprintf("%d more gaps", more))
+	}
+	if r.Error != "" {
+		reasons = append(reasons, r.Error)
+	}
+	r.Error = strings.Join(reasons, "; ")
+	return r
+}
+
+func (g Gap) String() string {
+	switch {
+	case g.Reason == "":
+		return fmt.Sprintf("bytes %d-%d have not arrived", g.From, g.To)
+	case g.From == g.To:
+		return fmt.Sprintf("gap after byte %d: %s", g.From, g.Reason)
+	}
+	return fmt.Sprintf("gap at bytes %d-%d: %s", g.From, g.To, g.Reason)
+}
