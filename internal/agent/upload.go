@@ -24,8 +24,8 @@ type Upload struct {
 func (u Upload) handler(log *slog.Logger) watch.Handler {
 	shipper := ship.New(u.Client, u.Options)
 	return func(ctx context.Context, file drop.File) (watch.Outcome, error) {
-		already, err := shipper.Ship(ctx, file)
-		if already {
+		outcome, err := shipper.Ship(ctx, file)
+		if outcome == drop.Known {
 			return watch.Known, err
 		}
 		if err == nil && file.Stream == "" {

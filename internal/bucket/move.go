@@ -120,11 +120,13 @@ type Aborter interface {
 	AbortMultipartUpload(context.Context, *s3.AbortMultipartUploadInput, ...func(*s3.Options)) (*s3.AbortMultipartUploadOutput, error)
 }
 
-// Abort frees the parts of a multipart upload, even if ctx is done.
+// Abort frees the parts of a multipart upload, even if ctx is done. Then it is given
+// little time, so that a store that has stalled does not hold up a stop.
 func Abort(ctx context.Context, client Aborter, at drop.Object, uploadID string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	aborting, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
-	_, err := client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &at.Bucket, Key: &at.Key, UploadId: &uploadID})
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
+	_, err := client.AbortMultipartUpload(aborting, &s3.AbortMultipartUploadInput{Bucket: &at.Bucket, Key: &at.Key, UploadId: &uploadID})
 	return err
 }
 

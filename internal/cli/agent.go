@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -49,7 +50,10 @@ func (a *app) upload(ctx context.Context, cfg *config.Config) (agent.Upload, err
 	if account.Bucket == "" {
 		return agent.Upload{}, wrongCallf("%s: ship needs aws.bucket; `snapship run` delivers without AWS", a.configPath)
 	}
-	return agent.Upload{Client: account.s3(), Options: ship.Options{Bucket: account.Bucket, MaxUploadRate: account.MaxUploadRate}}, nil
+	directory, err := cfg.DataDirectory()
+	return agent.Upload{Client: account.s3(), Options: ship.Options{
+		Bucket: account.Bucket, MaxUploadRate: account.MaxUploadRate, Sources: cfg.Ingest(), Journals: filepath.Join(directory, "uploads"),
+	}}, err
 }
 
 func (a *app) delivery(cfg *config.Config) (agent.Delivery, error) {

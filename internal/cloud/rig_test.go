@@ -41,7 +41,9 @@ type rig struct {
 	ledger   *dynamo.Store
 	receiver sinktest.Receiver
 
-	sources  map[string]ingest.Source
+	sources map[string]ingest.Source
+	// edge holds the sources as the edge host has them.
+	edge     map[string]ingest.Source
 	external []cloud.External
 	sink     sink.Options
 
@@ -130,9 +132,9 @@ func (r *rig) ship(files ...drop.File) events.SQSEvent {
 
 func (r *rig) upload(file drop.File) (already bool) {
 	r.Helper()
-	already, err := ship.New(r.aws.S3, ship.Options{Bucket: r.aws.Bucket}).Ship(r.Context(), file)
+	outcome, err := ship.New(r.aws.S3, ship.Options{Bucket: r.aws.Bucket, Sources: r.edge}).Ship(r.Context(), file)
 	r.must(err)
-	return already
+	return outcome == drop.Known
 }
 
 // put writes another tool's object, and takes its notification off the queue.

@@ -13,10 +13,15 @@ import (
 
 	"github.com/snapship/snapship/internal/catalog"
 	"github.com/snapship/snapship/internal/cloud"
+	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/drop/droptest"
 	"github.com/snapship/snapship/internal/event"
+	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/sink/sinktest"
+	"github.com/snapship/snapship/internal/transform"
+	"github.com/snapship/snapship/internal/transform/filter"
 )
 
 func twoLines() drop.File { return droptest.File("/a.log", []byte("one\ntwo\n")) }
@@ -232,5 +237,53 @@ func TestAMessageFailsOnlyWhileItsFileHasNoItem(t *testing.T) {
 		r.sweep(time.Hour, 1)
 		r.arrived("message", "one", "two")
 		r.counted("MessagesFailed", 5)
+	})
+}
+
+func TestTheEdgesSettingsAndHashTravelWithTheObject(t *testing.T) {
+	test(t, func(r *rig) {
+		r.sources["exports"] = ingest.Source{Sink: "out", Settings: ingest.Settings{Transform: transform.Options{
+			Steps: transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: "cloud"}},
+		}}}
+		r.edge = map[string]ingest.Source{"exports": {Settings: ingest.Settings{
+			Decode:    decode.Options{Encoding: "windows-1252"},
+			Transform: transform.Options{Steps: transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: "edge"}}},
+		}}}
+		file := droptest.Hashed("/a.log", []byte("M\xfcller\nedge\ncloud\n"))
+		r.ship(file)
+		r.list()
+		r.denied = []string{"GetObject"} // a first claim that cannot see the label must freeze nothing
+		r.sweep(time.Minute, 1)
+		r.denied = nil
+		r.sweep(time.Hour, 1)
+		r.arrived("message", "Müller")
+		if item := r.item("/a.log", ledger.Done, ""); item.SHA256 != file.SHA256 || item.Checkpoint.Counts.Filtered != 2 {
+			r.Errorf("%+v", item)
+		}
+	})
+}
+
+func TestOtherBytesUnderAKnownMtimeAndSizeAreAVersionOfTheirOwn(t *testing.T) {
+	test(t, func(r *rig) {
+		r.handle(r.ship(droptest.Hashed("/a.log", []byte("one\n"))))
+		second := r.ship(droptest.Hashed("/a.log", []byte("two\n")))
+		r.receiver.Answer = func(x *sinktest.Exchange) { x.Reply(401, "") }
+		r.handle(second)
+		r.receiver.Answer = nil
+		r.sweep(time.Hour, 1)
+		r.handle(second)
+		r.arrived("message", "one", "two")
+	})
+}
+
+func TestAGapReachesTheLedger(t *testing.T) {
+	test(t, func(r *rig) {
+		gap := droptest.File("/a.log", nil)
+		gap.Stream, gap.Offset, gap.Start.Offset, gap.Size, gap.Gap, gap.Open = "x", 4, 4, 9, "the file was deleted", nil
+		r.handle(r.ship(gap))
+		item := r.item("/a.log", ledger.Failed, "the file was deleted")
+		if _, err := ledger.RequestReplay(r.Context(), r.ledger, item, ledger.ReplayFailed); !item.Gap || item.File.Size != 9 || err == nil {
+			r.Errorf("%+v, and its replay gave %v", item, err)
+		}
 	})
 }

@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"regexp"
 	"sync"
 	"time"
+
+	"github.com/snapship/snapship/internal/event"
 )
 
 // An object is the file as it is, or in zstd's seekable format: an optional frame
@@ -27,7 +30,10 @@ const (
 	// maxInlineLabel leaves room for the other metadata within S3's 2 KB.
 	maxInlineLabel = 1900
 	maxLabel       = 16 << 20
+	maxGap         = 500
 )
+
+var sha256Shape = regexp.MustCompile(`^([0-9a-f]{64})?$`)
 
 // The names of an object's metadata, and the values of metaPacking.
 const (
@@ -56,6 +62,11 @@ func (f File) label() (string, error) {
 		values.Add("field", name)
 		values.Add("value", value)
 	}
+	for name, value := range map[string]string{"sha256": f.SHA256, "settings": string(f.Settings), "gap": f.Gap} {
+		if value != "" {
+			values.Set(name, value)
+		}
+	}
 	if f.Stream != "" {
 		start, err := json.Marshal(f.Start)
 		if err != nil {
@@ -66,7 +77,7 @@ func (f File) label() (string, error) {
 	}
 	label := values.Encode()
 	if len(label) > maxLabel {
-		return "", fmt.Errorf("the path, static fields and header take more than %d bytes", maxLabel)
+		return "", fmt.Errorf("the path, static fields, settings and header take more than %d bytes", maxLabel)
 	}
 	return label, nil
 }
@@ -87,9 +98,16 @@ func (f *File) readLabel(label string, id ID) error {
 	for i, name := range names {
 		f.Fields[name] = texts[i]
 	}
+	if values.Has("settings") {
+		f.Settings = []byte(values.Get("settings"))
+	}
 	if f.Stream == "" {
+		if f.SHA256 = values.Get("sha256"); !sha256Shape.MatchString(f.SHA256) {
+			return damaged("the sha256 in its label is garbled")
+		}
 		return nil
 	}
+	f.Gap = event.Clip(values.Get("gap"), maxGap)
 	f.Modified = time.Unix(0, number(values.Get("modified"))).UTC()
 	err = json.Unmarshal([]byte(values.Get("start")), &f.Start)
 	if err != nil || f.Start.Offset != f.Offset || f.Start.Records < 0 || f.Start.Lines < 0 {

@@ -23,8 +23,9 @@ const (
 // HostPrefix starts every key of one host, and of no other.
 func HostPrefix(host string) string { return keyPrefix + escape(host) + "/" }
 
-// key ends in the file's name only for people who browse the bucket.
-func (v Version) key(suffix string) (string, error) {
+// key ends in the file's name only for people who browse the bucket. The hash before
+// that lets a host that may not read the bucket know what an existing object holds.
+func (v Version) key(sha256, suffix string) (string, error) {
 	id := v.ID()
 	name := []byte(cmp.Or(v.Path[strings.LastIndexAny(v.Path, `/\`)+1:], "_"))
 	name = name[max(0, len(name)-maxName):]
@@ -32,6 +33,9 @@ func (v Version) key(suffix string) (string, error) {
 		if !plain(c, i) {
 			name[i] = '_'
 		}
+	}
+	if sha256 != "" {
+		name = fmt.Appendf(nil, "%.32s-%s", sha256, name)
 	}
 	key := HostPrefix(id.Host) + escape(id.Source) + "/" + id.PathHash + "/" + id.Version + "/" + string(name) + suffix
 	if _, _, err := ParseKey(key); err != nil || len(key) > maxKey {

@@ -14,7 +14,7 @@ import (
 func TestKeySpelling(t *testing.T) {
 	f := func(v Version, want string) {
 		t.Helper()
-		if got, err := v.key(".zst"); err != nil || got != strings.Replace(want, "HASH", HashPath(v.Path), 1) {
+		if got, err := v.key("", ".zst"); err != nil || got != strings.Replace(want, "HASH", HashPath(v.Path), 1) {
 			t.Errorf("got %q, %v\nwant %q", got, err, want)
 		}
 	}
@@ -44,7 +44,7 @@ func TestKeyHoldsTheIdentity(t *testing.T) {
 		if rapid.Bool().Draw(t, "segment") {
 			v.Stream, v.Offset = "s0", rapid.Int64Range(0, 1<<50).Draw(t, "offset")
 		}
-		key, err := v.key(".zst")
+		key, err := v.key("", ".zst")
 		if err != nil || !safe.MatchString(key) || strings.Contains(key, "/.") || !strings.HasPrefix(key, HostPrefix(v.Host)) {
 			t.Fatalf("key %q, %v", key, err)
 		}
@@ -83,7 +83,7 @@ func TestAnIdentityHasOneSpelling(t *testing.T) {
 
 func TestNamesThatMakeNoKey(t *testing.T) {
 	for _, host := range []string{"", "\xff", strings.Repeat("ä", 200)} {
-		if key, err := (Version{Source: "s", Host: host, Path: "/a"}).key(""); err == nil {
+		if key, err := (Version{Source: "s", Host: host, Path: "/a"}).key("", ""); err == nil {
 			t.Errorf("host %q gives %q", host, key)
 		}
 	}

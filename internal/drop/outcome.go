@@ -8,6 +8,9 @@ const (
 	Waiting Outcome = iota
 	// HandedOff means that time ran out. The next try goes on from the checkpoint.
 	HandedOff
+	// Refused is Waiting because the sink refuses these records, and has taken no others that would
+	// show whose fault that is. A later file or segment that goes ahead can settle it.
+	Refused
 	// Done means that exactly these bytes were shipped, or delivered with no rejects.
 	Done
 	// Known means that an earlier try finished the version without rejects, or skipped it.
@@ -15,9 +18,11 @@ const (
 	Known
 	// Rejected means that every record is accounted for, and some are rejects.
 	Rejected
-	// Failed means that the file is at fault, is gone, or was dismissed.
+	// Failed means that the file is at fault, or is gone.
 	Failed
+	// Dismissed means that an operator has given up on the version.
+	Dismissed
 )
 
 // Final reports whether only a replay would send anything more.
-func (o Outcome) Final() bool { return o != Waiting && o != HandedOff }
+func (o Outcome) Final() bool { return o >= Done }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"strings"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -50,18 +51,22 @@ func (p *Packer) Pack(ctx context.Context, file File) (*Packed, error) {
 	if err != nil {
 		return nil, err
 	}
-	opened, err := file.Open(ctx, file.Offset)
+	size, open := file.Size, file.Open
+	if file.Gap != "" {
+		size, open = 0, func(context.Context, int64) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("")), nil }
+	}
+	opened, err := open(ctx, file.Offset)
 	if err != nil {
 		return nil, err
 	}
 	const headSize = 64
-	content := bufio.NewReaderSize(&exactly{Reader: opened, left: file.Size}, headSize)
-	head, err := content.Peek(int(min(file.Size, headSize)))
+	content := bufio.NewReaderSize(&exactly{Reader: opened, left: size}, headSize)
+	head, err := content.Peek(int(min(size, headSize)))
 	if err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
 
-	frames := &frameMaker{Packer: p, ctx: ctx, content: content, left: file.Size}
+	frames := &frameMaker{Packer: p, ctx: ctx, content: content, left: size}
 	o := &Packed{Metadata: map[string]string{metaFormat: formatVersion, metaPacking: packedFrames, metaLabel: label}, Reader: frames, Closer: opened}
 	suffix := ".zst"
 	if len(label) > maxInlineLabel {
@@ -71,7 +76,7 @@ func (p *Packer) Pack(ctx context.Context, file File) (*Packed, error) {
 	} else if file.Stream == "" && decode.Compressed(head) {
 		o.Reader, o.Metadata[metaPacking], suffix = content, packedAsIs, ""
 	}
-	if o.Key, err = file.key(suffix); err != nil {
+	if o.Key, err = file.key(file.SHA256, suffix); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
 	return o, nil

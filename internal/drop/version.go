@@ -74,6 +74,8 @@ type File struct {
 	Start event.Position
 	// SHA256 is that of a whole file as it lies on disk, in hex. It is empty if it is not known.
 	SHA256 string
+	// Settings are the edge host's for this source, as JSON. The cloud must not trust them.
+	Settings []byte
 	// Gap, if set, says why the bytes of this segment cannot be sent. Open is not called.
 	// The segment is empty if their number is not known.
 	Gap  string

@@ -52,3 +52,17 @@ func (s Ranges) After(n int64) Ranges {
 func (s Ranges) search(n int64) int {
 	return sort.Search(len(s), func(i int) bool { return s[i].Last >= n })
 }
+
+// Without returns a copy of the set without the numbers in r.
+func (s Ranges) Without(r Range) Ranges {
+	var rest Ranges
+	for _, span := range s {
+		if span.First < r.First {
+			rest = append(rest, Range{span.First, min(span.Last, r.First-1)})
+		}
+		if span.Last > r.Last {
+			rest = append(rest, Range{max(span.First, r.Last+1), span.Last})
+		}
+	}
+	return rest
+}

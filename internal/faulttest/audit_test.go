@@ -19,7 +19,8 @@ func (w *world) firstPasses() passes {
 	all := passes{}
 	for _, f := range w.files {
 		config, _ := w.firstConfigs.LoadOrStore(f.Path, noSources)
-		all[f] = []pass{{config: config.(int)}}
+		_, mixed := w.mixed.Load(f.Path)
+		all[f] = []pass{{config: config.(int), mixed: mixed}}
 	}
 	return all
 }
@@ -33,13 +34,18 @@ func (w *world) audit(all passes) {
 			if strings.HasSuffix(f.name, ".jsonl") && w.fate(f, p, 0) == preamble {
 				first-- // JSON counts records, not lines
 			}
-			for n := range f.records {
-				if w.fate(f, p, n) == delivered {
-					wanted[eventKey{f.recordID(n), generation}] = first + n
+			for n, k := range f.records {
+				key, fate := eventKey{f.recordID(n), generation}, w.fate(f, p, n)
+				arrivals := w.platform.arrivals[key]
+				if fate == delivered || fate == filteredOrDelivered && len(arrivals) > 0 {
+					wanted[key] = first + n
+				}
+				if slices.ContainsFunc(arrivals, func(a arrival) bool { return filteredBy(a.by.config) == k }) {
+					w.t.Errorf("record %v was sent under a config that filters it", key)
 				}
 			}
 		}
-		w.auditReceipt(f, generations[len(generations)-1])
+		w.auditReceipt(f, len(generations)-1, generations[len(generations)-1])
 	}
 	for key := range wanted {
 		if len(w.platform.arrivals[key]) == 0 {
@@ -88,7 +94,8 @@ func (w *world) auditRepeats() {
 	}
 }
 
-func (w *world) auditReceipt(f *file, p pass) {
+func (w *world) auditReceipt(f *file, generation int, p pass) {
+	var unsure int64
 	var counts ledger.Counts
 	var rejects event.Ranges
 	for n := range f.records {
@@ -97,6 +104,11 @@ func (w *world) auditReceipt(f *file, p pass) {
 			continue
 		case filtered:
 			counts.Filtered++
+		case filteredOrDelivered:
+			counts.Filtered++
+			if len(w.platform.arrivals[eventKey{f.recordID(n), generation}]) > 0 {
+				unsure++
+			}
 		case delivered:
 			counts.Delivered++
 		case rejected:
@@ -109,6 +121,10 @@ func (w *world) auditReceipt(f *file, p pass) {
 	item, state := w.item(f), ledger.Done
 	if f.cut {
 		state = ledger.Failed
+	}
+	// A record that arrived just before a kill may be filtered by the next claim.
+	if more := item.Checkpoint.Counts.Delivered - counts.Delivered; 0 <= more && more <= unsure {
+		counts.Delivered, counts.Filtered = counts.Delivered+more, counts.Filtered-more
 	}
 	if item.State != state || item.Checkpoint.Counts != counts {
 		w.t.Errorf("%s is %s (%s) with %+v; want %s with %+v", f.name, item.State, item.Error, item.Checkpoint.Counts, state, counts)

@@ -157,7 +157,10 @@ func compress(content []byte, cut bool) []byte {
 
 // pass is the sending of a file under one generation.
 type pass struct {
+	// config is that of its first claim, which fixes the framing. mixed is set if it was
+	// also claimed under the other, whose filters then applied.
 	config int
+	mixed  bool
 	// mended is set if its rejects have been offered to the mended platform.
 	mended bool
 }
@@ -169,6 +172,8 @@ const (
 	filtered
 	rejected
 	delivered
+	// filteredOrDelivered depends on the config under which the record had its turn.
+	filteredOrDelivered
 )
 
 // fate says what must become of a record.
@@ -176,6 +181,8 @@ func (w *world) fate(f *file, p pass, n int) fate {
 	switch k := f.records[n]; {
 	case n == 0 && p.config == secondConfig && f.Source == logs && f.Stream == "":
 		return preamble
+	case p.mixed && (k == alpha || k == beta):
+		return filteredOrDelivered
 	case k == noise || k == filteredBy(p.config):
 		return filtered
 	case k == huge || k == broken || !p.mended && (k == bulky || k == poison && w.platform.looksAtEvents()):

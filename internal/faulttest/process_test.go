@@ -36,6 +36,7 @@ type process struct {
 // invocation is one stretch of a process's work.
 type invocation struct {
 	started time.Time
+	config  int
 	stop    func()
 	// ingests is not set in the sweep.
 	ingests bool
@@ -102,7 +103,9 @@ func (in *invocation) kill() {
 func (p *process) claimed(by *invocation, item ledger.Item) {
 	p.claims.Store(item.File.Path, &claim{by, item.Stamp.Serial})
 	if p.config != noSources {
-		p.firstConfigs.LoadOrStore(item.File.Path, p.config)
+		if first, _ := p.firstConfigs.LoadOrStore(item.File.Path, p.config); first != p.config {
+			p.mixed.Store(item.File.Path, true)
+		}
 	}
 	if item.Crashes >= ledger.CrashesFail-2 {
 		p.spared.Store(true)
@@ -113,7 +116,7 @@ func (p *process) claimed(by *invocation, item ledger.Item) {
 func (p *process) invoke(ingests bool, work func(context.Context)) (alive bool) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	in := &invocation{started: time.Now(), stop: stop, ingests: ingests}
+	in := &invocation{started: time.Now(), config: p.config, stop: stop, ingests: ingests}
 	if ingests && !p.local && p.strikes(staleLease) {
 		in.lag = p.timeout + 10*time.Second
 	}

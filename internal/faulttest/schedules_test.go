@@ -64,7 +64,7 @@ func (w *world) replayInAStorm(sent passes) {
 	w.platform.mended.Store(true)
 	for _, f := range w.files {
 		item, what := w.item(f), ledger.ReplayAll
-		again := []pass{sent[f][0], {secondConfig, true}}
+		again := []pass{sent[f][0], {config: secondConfig, mended: true}}
 		switch {
 		case item.State == ledger.Failed:
 			if what = ledger.ReplayFailed; sent[f][0].config != secondConfig {

@@ -37,6 +37,8 @@ type world struct {
 	config    atomic.Int32
 	// firstConfigs holds for each path the config under which it was first claimed.
 	firstConfigs sync.Map
+	// mixed holds the paths that were claimed under another config later.
+	mixed sync.Map
 
 	rates map[fault]float64
 	storm outage

@@ -34,6 +34,8 @@ type Job struct {
 	Retire func(context.Context) error
 	// Skip, if set, is the reason to record a new version as skipped.
 	Skip string
+	// Unreadable, if set, is why the file could not be reached. It goes into the item.
+	Unreadable error
 	// Watched means that the caller tries again by itself, so the item is never due.
 	Watched bool
 }
@@ -59,6 +61,8 @@ type Result struct {
 	// Worked is set if this call held the claim, and Added is then what it counted.
 	Worked bool
 	Added  ledger.Counts
+	// Arrived is set if this call made the item done for the first time.
+	Arrived bool
 }
 
 // Worker delivers files. It is safe for concurrent use, and must not be copied.
@@ -78,10 +82,15 @@ type Worker struct {
 	// before the file's next claim, so that a full disk repeats nothing.
 	owed  sync.Map
 	plans plans
-	clock clock
+	// warned holds the warnings that the segments of followed files would repeat.
+	warned sync.Map
+	clock  clock
 }
 
-const wholeFloor = math.MaxInt32
+const (
+	wholeFloor     = math.MaxInt32
+	revisionDigits = 32
+)
 
 // Deliver sends what is left of a file. Before ctx's deadline, or once ctx is
 // cancelled, it awaits the requests under way and saves its place. An error means
@@ -107,25 +116,51 @@ func (w *Worker) Deliver(ctx context.Context, job Job) (Result, error) {
 			return result, err
 		}
 	}
-	result, err := w.deliver(times, &job, 1)
+	result, err := w.deliver(times, &job, false)
+	if errors.Is(err, ledger.ErrOtherContent) {
+		// Only an edge host that has lost its state offers other bytes under one mtime and size.
+		job.Revision = job.SHA256[:revisionDigits]
+		result, err = w.deliver(times, &job, false)
+	}
 	if errors.Is(err, ledger.ErrRunAlone) {
-		return w.deliver(times, &job, wholeFloor)
+		return w.deliver(times, &job, true)
 	}
 	return result, err
 }
 
+// enter waits for a file's turn. In a function, a crash suspect waits for all other files
+// to end. An exclusive worker's files may wait for a sink without end, so there suspects
+// wait only for each other, and only until they have been read without harm.
+func (w *Worker) enter(times schedule, suspect bool) (leave func(), err error) {
+	places, ctx := int64(1), times.saving
+	switch {
+	case w.Exclusive && !suspect:
+		return func() {}, nil
+	case w.Exclusive:
+		places, ctx = wholeFloor, times.working
+	case suspect:
+		places = wholeFloor
+	}
+	if err := w.floor.Acquire(ctx, places); err != nil {
+		return nil, err
+	}
+	return sync.OnceFunc(func() { w.floor.Release(places) }), nil
+}
+
 // deliver claims the file and, if there is work, decodes, delivers and checkpoints.
-func (w *Worker) deliver(times schedule, job *Job, places int64) (Result, error) {
-	if err := w.floor.Acquire(times.saving, places); err != nil {
+func (w *Worker) deliver(times schedule, job *Job, suspect bool) (Result, error) {
+	leave, err := w.enter(times, suspect)
+	if err != nil {
 		return Result{}, err
 	}
-	defer w.floor.Release(places)
+	defer leave()
 
 	item := job.newItem()
+	a := &attempt{Worker: w, job: job, item: item, times: times, leave: leave}
 	lease, err := ledger.Claim(times.saving, w.Ledger, item, ledger.Terms{
 		Until:   times.lease,
-		Alone:   places == wholeFloor,
-		Prepare: func(item *ledger.Item) { w.prepare(item, job) },
+		Alone:   suspect,
+		Prepare: a.prepare,
 	})
 	if err != nil {
 		return Result{}, err
@@ -134,7 +169,8 @@ func (w *Worker) deliver(times schedule, job *Job, places int64) (Result, error)
 		return w.revisit(times.saving, job, item), nil
 	}
 	progress := newProgress(times.saving, lease, item, job)
-	cause := w.send(times, job, item, progress)
+	a.progress = progress
+	cause := a.send()
 	result := progress.release(cause)
 	if progress.unsaved && w.Exclusive {
 		w.owed.Store(job.ID(), progress)
@@ -163,7 +199,7 @@ func (w *Worker) revisit(ctx context.Context, job *Job, item *ledger.Item) Resul
 }
 
 func (j *Job) newItem() *ledger.Item {
-	return &ledger.Item{File: j.Version, Object: j.Object, Start: j.Start, Checkpoint: ledger.Checkpoint{Position: j.Start}}
+	return &ledger.Item{File: j.Version, Object: j.Object, SHA256: j.SHA256, Start: j.Start, Checkpoint: ledger.Checkpoint{Position: j.Start}}
 }
 
 func (j *Job) retire(ctx context.Context, item *ledger.Item) error {
@@ -177,7 +213,7 @@ func outcomeOf(state ledger.State) Outcome {
 	switch state {
 	case ledger.Done, ledger.Skipped:
 		return Done
-	case ledger.Failed:
+	case ledger.Failed, ledger.Dismissed:
 		return Failed
 	default:
 		return Wait
@@ -196,8 +232,26 @@ func (w *Worker) report(result Result) {
 	case result.Outcome == Done && counts.Rejected > 0:
 		w.log(item).Warn("file delivered with rejects; `snapship status --rejects` lists them",
 			"delivered", counts.Delivered, "rejected", counts.Rejected)
+	case result.Outcome == Done && counts.Marked > 0 && w.warnsOfMarks(item):
+		warnOfMarks(w.log(item), counts)
+	case item.State == ledger.Skipped:
+		w.log(item).Info("file skipped", "reason", item.Error)
 	case result.Outcome == Done && item.File.Stream == "":
 		w.Log.Info("file delivered", "source", item.File.Source, "host", item.File.Host, "path", item.File.Path,
 			"delivered", counts.Delivered, "filtered", counts.Filtered)
 	}
+}
+
+// warnsOfMarks is true for every snapshot, but only once for the segments of a source.
+func (w *Worker) warnsOfMarks(item *ledger.Item) bool {
+	return item.File.Stream == "" || w.firstWarning(item.File.Source, "marked")
+}
+
+func (w *Worker) firstWarning(source, kind string) bool {
+	_, repeated := w.warned.LoadOrStore([2]string{source, kind}, true)
+	return !repeated
+}
+
+func warnOfMarks(log *slog.Logger, counts ledger.Counts) {
+	log.Warn("some events are marked: their @collect.error names the cause and the setting", "delivered", counts.Delivered, "marked", counts.Marked)
 }

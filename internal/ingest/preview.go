@@ -31,45 +31,51 @@ func NewPreview(settings Settings, out io.Writer, log *slog.Logger) (*Preview, e
 // Print prints file's events until limit have been printed in all. It returns the
 // decoding options with what the file's name and head decided.
 func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) (decode.Options, error) {
-	p.plan = p.plan.forFile(file)
-	if p.plan.AllOrNothing {
-		if _, err := p.plan.check(ctx, file, file.Start, func(*event.Record) string { return "" }); err != nil {
+	plan := p.plan.forFile(file)
+	if plan.AllOrNothing {
+		if _, err := plan.checkAll(ctx, file, file.Start, func(*event.Record) string { return "" }); err != nil {
 			return decode.Options{}, err
 		}
 	}
-	records, err := p.plan.open(ctx, file, file.Start, p.log)
+	log := p.log.With("path", file.Path)
+	records, err := plan.open(ctx, file, file.Start, func(note string) { log.Info(note) })
 	if err != nil {
 		return decode.Options{}, err
 	}
 	defer records.Close()
-	p.out.Begin(p.plan.meta(file))
-	err = p.print(records, file.Path, limit)
-	warnOfFlaws(p.log, file.Path, p.out.Marked())
+	p.out.Begin(plan.meta(file))
+	counts, err := p.print(plan, records, log, limit-p.Counts.Delivered)
+	if counts.Marked = p.out.Marked(); counts.Marked > 0 {
+		warnOfMarks(log, counts)
+	}
+	p.Counts = p.Counts.Plus(counts)
 	return records.Resolved(), errors.Join(err, p.out.Flush())
 }
 
-func (p *Preview) print(records *decode.Reader, path string, limit int64) error {
-	for p.Counts.Delivered < limit {
+func (p *Preview) print(plan *plan, records *decode.Reader, log *slog.Logger, limit int64) (counts ledger.Counts, _ error) {
+	for counts.Delivered < limit {
 		rec, err := records.Next()
-		if err != nil {
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
-		}
-		p.Counts.Read++
 		switch {
-		case !p.plan.keeps(rec):
-			p.Counts.Filtered++
-		case rec.Reject != "":
-			p.Counts.Rejected++
-			p.log.Warn("record rejected", "path", path, "line", rec.Line, "reason", rec.Reject)
-		default:
-			p.Counts.Delivered++
+		case errors.Is(err, io.EOF) && counts.Delivered == 0:
+			return counts, plan.chain.CheckFound()
+		case errors.Is(err, io.EOF):
+			return counts, nil
+		case err != nil:
+			return counts, err
+		}
+		counts.Read++
+		switch judge(plan.chain, rec) {
+		case filtered:
+			counts.Filtered++
+		case rejected:
+			counts.Rejected++
+			log.Warn("record rejected", "line", rec.Line, "reason", rec.Reject)
+		case kept:
+			counts.Delivered++
 			if err := p.out.Write(rec); err != nil {
-				return err
+				return counts, err
 			}
 		}
 	}
-	return nil
+	return counts, nil
 }

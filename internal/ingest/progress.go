@@ -3,29 +3,51 @@ package ingest
 import (
 	"context"
 	"errors"
+	"slices"
+	"sort"
 	"sync"
 	"time"
 
+	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/sink"
 )
 
-// mark is a place in the file that may become the checkpoint, with what the reader
-// itself accounted for since the mark before. Those counts are stored only with the
-// place, since a resume from an earlier one counts them again.
+// mark is a place in the file that may become the checkpoint.
 type mark struct {
 	position event.Position
 	// lastWritten is the latest record given to the sink: the mark can be passed once
 	// all up to that one are settled.
 	lastWritten int64
-	filtered    int64
-	rejected    int64
-	rejects     []event.Reject
 	// last is set at the end of the file's records, and fault if that end is not clean.
 	last  bool
 	fault error
+}
+
+// unsent holds runs of records that do not go to the sink, in order. They are counted
+// when the checkpoint comes to cover them, since a resume judges all others anew.
+type unsent struct {
+	filtered event.Ranges
+	rejects  []event.Reject
+}
+
+func (u *unsent) filter(number int64) {
+	if last := len(u.filtered) - 1; last >= 0 && u.filtered[last].Last+1 == number {
+		u.filtered[last].Last = number
+	} else {
+		u.filtered = append(u.filtered, event.Range{First: number, Last: number})
+	}
+}
+
+// take removes the runs that start in span. No run lies across a mark or a written record.
+func take[S ~[]T, T any](runs *S, span event.Range, first func(T) int64) S {
+	search := func(n int64) int { return sort.Search(len(*runs), func(i int) bool { return first((*runs)[i]) >= n }) }
+	from, to := search(span.First), search(span.Last+1)
+	taken := slices.Clone((*runs)[from:to])
+	*runs = slices.Delete(*runs, from, to)
+	return taken
 }
 
 // progress joins the reader's marks and the sink's acknowledgements into checkpoints.
@@ -33,6 +55,8 @@ type progress struct {
 	ctx    context.Context
 	job    *Job
 	before ledger.Counts
+	// arrivedBefore is set in the replay of a file that has been done.
+	arrivedBefore bool
 
 	saving chan struct{} // holds the one write under way; taken before mu
 	lease  *ledger.Lease
@@ -40,14 +64,16 @@ type progress struct {
 	mu      sync.Mutex
 	item    ledger.Item
 	marks   []mark
+	unsent  unsent
 	rejects []event.Reject // accounted for in item, and not yet given to lease
 	backlog int
 	unsaved bool
 }
 
 func newProgress(ctx context.Context, lease *ledger.Lease, item *ledger.Item, job *Job) *progress {
-	p := &progress{ctx: ctx, job: job, before: item.Checkpoint.Counts, saving: make(chan struct{}, 1), lease: lease, item: *item}
+	p := &progress{ctx: ctx, job: job, before: item.Checkpoint.Counts, arrivedBefore: !item.FirstDelivered.IsZero(), saving: make(chan struct{}, 1), lease: lease, item: *item}
 	p.item.Checkpoint.Settled = item.Checkpoint.Settled.After(0) // a copy, since the reader keeps the claim's
+	p.item.RefusedAt = time.Time{}
 	return p
 }
 
@@ -59,11 +85,24 @@ func (p *progress) update(change func(*ledger.Item)) {
 	p.unsaved = true
 }
 
+// takeOver moves the reader's runs here. It must come before the next record is written.
+func (p *progress) takeOver(runs *unsent) {
+	if len(runs.filtered)+len(runs.rejects) == 0 {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unsent.filtered = append(p.unsent.filtered, runs.filtered...)
+	p.unsent.rejects = append(p.unsent.rejects, runs.rejects...)
+	p.backlog += len(runs.rejects)
+	runs.filtered, runs.rejects = runs.filtered[:0], runs.rejects[:0]
+}
+
 // add takes the reader's next mark, and weighs all those since the last save.
 func (p *progress) add(m mark) (backlog int) {
 	p.update(func(*ledger.Item) {
 		p.marks = append(p.marks, m)
-		p.backlog += markWeight + len(m.rejects)
+		p.backlog += markWeight
 		backlog = p.backlog
 		p.advance()
 	})
@@ -76,16 +115,30 @@ func (p *progress) commit(ack sink.Ack) error {
 		at := &item.Checkpoint
 		for _, span := range ack.Settled {
 			at.Settled = at.Settled.Add(span)
+			p.countUnsent(span)
 		}
-		count(at, ledger.Counts{Delivered: ack.Delivered})
-		for _, reject := range ack.Rejects {
-			count(at, ledger.Counts{Rejected: reject.Len()})
-		}
-		p.rejects = append(p.rejects, ack.Rejects...)
+		count(at, ledger.Counts{Delivered: ack.Delivered, Marked: ack.Marked})
+		p.countRejects(ack.Rejects)
 		item.Tries, item.Crashes = 0, 0
 		p.advance()
 	})
 	return p.save()
+}
+
+func (p *progress) countUnsent(span event.Range) {
+	at := &p.item.Checkpoint
+	at.Uncounted = at.Uncounted.Without(span)
+	for _, run := range take(&p.unsent.filtered, span, func(r event.Range) int64 { return r.First }) {
+		count(at, ledger.Counts{Filtered: run.Len()})
+	}
+	p.countRejects(take(&p.unsent.rejects, span, func(r event.Reject) int64 { return r.First }))
+}
+
+func (p *progress) countRejects(rejects []event.Reject) {
+	for _, reject := range rejects {
+		count(&p.item.Checkpoint, ledger.Counts{Rejected: reject.Len()})
+	}
+	p.rejects = append(p.rejects, rejects...)
 }
 
 // advance moves the checkpoint past every mark that has nothing unsettled before it.
@@ -98,8 +151,7 @@ func (p *progress) advance() {
 			at.Position = m.position
 			p.item.Tries, p.item.Crashes = 0, 0
 		}
-		count(at, ledger.Counts{Filtered: m.filtered, Rejected: m.rejected})
-		p.rejects = append(p.rejects, m.rejects...)
+		p.countUnsent(event.Range{First: 1, Last: m.position.Records})
 		if m.last {
 			end(&p.item, m.fault)
 		}
@@ -125,7 +177,13 @@ func end(item *ledger.Item, fault error) {
 	if fault != nil {
 		item.State, item.Error, item.Gone = ledger.Failed, fault.Error(), errors.Is(fault, drop.ErrGone)
 	}
+	if decoding, ok := errors.AsType[*decode.Fault](fault); ok && decoding.Skip {
+		item.State = ledger.Skipped
+	}
 	item.Finished, item.Lease, item.Due = time.Now(), time.Time{}, time.Time{}
+	if item.State == ledger.Done && item.FirstDelivered.IsZero() {
+		item.FirstDelivered = item.Finished
+	}
 }
 
 // save spends all the time before a deadline on a ledger that is down: to give up
@@ -153,7 +211,7 @@ func (p *progress) write() error {
 	}
 	if item.State == ledger.Done {
 		// Nothing will resume, and a wide header would make the item dearer to keep.
-		item.Checkpoint.Position.Head = nil
+		item.Checkpoint.Position.Head, item.Checkpoint.Hash, item.Checkpoint.Found = nil, ledger.PartialHash{}, nil
 		if p.job.retire(p.ctx, &item) != nil {
 			item.BackOff(time.Now())
 		}
@@ -182,9 +240,10 @@ func (p *progress) release(cause error) Result {
 		outcome, item.State, item.Error = Wait, ledger.Running, "saving the checkpoint: "+err.Error()
 	}
 	now := item.Checkpoint.Counts
-	return Result{Outcome: outcome, Item: &item, Worked: true, Added: ledger.Counts{
+	return Result{Outcome: outcome, Item: &item, Worked: true, Arrived: item.State == ledger.Done && !p.arrivedBefore, Added: ledger.Counts{
 		Read:      now.Read - p.before.Read,
 		Delivered: now.Delivered - p.before.Delivered,
+		Marked:    now.Marked - p.before.Marked,
 		Filtered:  now.Filtered - p.before.Filtered,
 		Rejected:  max(0, now.Rejected-p.before.Rejected),
 	}}
@@ -203,8 +262,12 @@ func setAside(item *ledger.Item, cause error) Outcome {
 		return More
 	}
 	item.BackOff(now)
-	if refusal, ok := errors.AsType[*sink.Unavailable](cause); ok && now.Add(refusal.RetryAfter).After(item.Due) {
+	refusal, refused := errors.AsType[*sink.Unavailable](cause)
+	if refused && now.Add(refusal.RetryAfter).After(item.Due) {
 		item.Due = now.Add(refusal.RetryAfter)
+	}
+	if refused && refusal.Suspect {
+		item.RefusedAt = now
 	}
 	return Wait
 }

@@ -21,16 +21,17 @@ const (
 	markWeight = 50
 )
 
-// pump is the loop over records: it gives each to the sink or accounts for it in a mark.
+// pump is the loop over records: it gives each to the sink, or tells progress why not.
 type pump struct {
-	plan     *plan
-	records  *decode.Reader
-	stream   *sink.Stream
-	progress *progress
-	from     *ledger.Checkpoint
-	redo     event.Ranges
+	*attempt
+	records *decode.Reader
+	stream  *sink.Stream
+	hash    *hasher
+	redo    event.Ranges
 
-	next mark
+	lastWritten int64
+	// unsent are the records since lastWritten that progress has not been told of.
+	unsent unsent
 }
 
 func (p *pump) run() error {
@@ -53,18 +54,28 @@ func (p *pump) run() error {
 }
 
 func (p *pump) route(rec *event.Record) error {
-	if rec.Number <= p.from.RedoUntil && !p.redo.Has(rec.Number) {
+	from, chain := &p.item.Checkpoint, p.plan.chain
+	if rec.Number <= from.RedoUntil && !p.redo.Has(rec.Number) {
 		return nil
 	}
-	switch {
-	case !p.plan.keeps(rec):
-		p.next.filtered++
-	case rec.Reject != "":
-		p.next.rejected++
-		p.next.rejects = event.AppendReject(p.next.rejects, rec.Rejected(rec.Reject))
-	case !p.from.Settled.Has(rec.Number):
-		p.next.lastWritten = rec.Number
-		return p.stream.Write(rec)
+	settled := from.Settled.Has(rec.Number)
+	if settled {
+		if !from.Uncounted.Has(rec.Number) {
+			return nil
+		}
+		chain = p.storedChain
+	}
+	switch judge(chain, rec) {
+	case filtered:
+		p.unsent.filter(rec.Number)
+	case rejected:
+		p.unsent.rejects = event.AppendReject(p.unsent.rejects, rec.Rejected(rec.Reject))
+	case kept:
+		if !settled {
+			p.progress.takeOver(&p.unsent)
+			p.lastWritten = rec.Number
+			return p.stream.Write(rec)
+		}
 	}
 	return nil
 }
@@ -72,23 +83,53 @@ func (p *pump) route(rec *event.Record) error {
 // mark offers the reader's place as a checkpoint. When few records are kept, no
 // acknowledgement comes to store one, so a long backlog is sent and saved here.
 func (p *pump) mark() error {
-	p.next.position = p.records.Position()
-	backlog := p.progress.add(p.next)
-	p.next = mark{lastWritten: p.next.lastWritten}
-	if backlog < maxBacklog {
+	if backlog := p.offer(mark{}); backlog < maxBacklog {
 		return nil
 	}
 	p.stream.Flush()
 	return p.progress.save()
 }
 
+func (p *pump) offer(m mark) (backlog int) {
+	p.progress.takeOver(&p.unsent)
+	p.progress.update(func(item *ledger.Item) {
+		p.hash.store(item)
+		if item.Checkpoint.Found = nil; p.keptNone() {
+			item.Checkpoint.Found = p.plan.chain.Found()
+		}
+	})
+	m.position, m.lastWritten = p.records.Position(), p.lastWritten
+	return p.progress.add(m)
+}
+
+func (p *pump) keptNone() bool {
+	return p.lastWritten == 0 && p.item.Checkpoint.Counts.Delivered == 0
+}
+
 func (p *pump) finish(err error) error {
+	var m mark
 	if errors.Is(err, io.EOF) {
-		p.next.last, err = true, nil
+		m, err = mark{last: true, fault: p.checkFilters()}, nil
 	} else if endsRecords(err) {
-		p.next.last, p.next.fault, err = true, err, nil
+		m, err = mark{last: true, fault: err}, nil
 	}
-	p.next.position = p.records.Position()
-	p.progress.add(p.next)
+	p.offer(m)
 	return err
+}
+
+// checkFilters fails a file whose records were all dropped for a field that none of them has.
+// A segment is too short to tell, so it gets a note.
+func (p *pump) checkFilters() error {
+	if !p.keptNone() || p.item.Checkpoint.RedoUntil > 0 {
+		return nil
+	}
+	err := p.plan.chain.CheckFound()
+	if err == nil || p.job.Stream == "" {
+		return err
+	}
+	p.progress.update(func(item *ledger.Item) { addNote(item, err.Error()) })
+	if p.firstWarning(p.job.Source, "field") {
+		p.log(p.item).Warn("a filter may name a wrong field", "error", err)
+	}
+	return nil
 }

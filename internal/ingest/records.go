@@ -4,58 +4,81 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log/slog"
 
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
+	"github.com/snapship/snapship/internal/transform"
 )
 
-// open starts to read file's records at a position.
-func (p *plan) open(ctx context.Context, file drop.File, from event.Position, log *slog.Logger) (*decode.Reader, error) {
+// open starts to read file's records at a position. note may be nil.
+func (p *plan) open(ctx context.Context, file drop.File, from event.Position, note func(string)) (*decode.Reader, error) {
 	return decode.Open(decode.Input{
-		Name: file.Path,
-		Size: file.Offset + file.Size,
-		Open: func(offset int64) (io.ReadCloser, error) { return file.Open(ctx, offset) },
-		Note: func(message string) {
-			if from.Records == 0 {
-				log.Info(message, "path", file.Path)
-			}
-		},
+		Name:    file.Path,
+		Size:    file.Offset + file.Size,
+		Open:    func(offset int64) (io.ReadCloser, error) { return file.Open(ctx, offset) },
+		Note:    note,
+		Columns: func(_ string, names []string) error { return p.chain.CheckColumns(names) },
 	}, p.Decode, from)
 }
 
-// keeps applies the transforms to rec, and reports whether it is kept. A kept record may be a reject.
-func (p *plan) keeps(rec *event.Record) bool {
-	return rec.Reject != "" || p.chain.Apply(rec) || rec.Reject != ""
+// verdict is what the transforms make of a record.
+type verdict int
+
+const (
+	kept verdict = iota
+	filtered
+	rejected
+)
+
+// judge applies the transforms to rec, which they may change.
+func judge(chain *transform.Chain, rec *event.Record) verdict {
+	passed := chain.Apply(rec)
+	switch {
+	case rec.Reject != "":
+		return rejected
+	case passed:
+		return kept
+	}
+	return filtered
 }
 
-// check is the first pass of allOrNothing: it fails at the first record that would be
-// rejected, and returns how far it came.
-func (p *plan) check(ctx context.Context, file drop.File, from event.Position, oversize func(*event.Record) string) (event.Position, error) {
-	records, err := p.open(ctx, file, from, slog.New(slog.DiscardHandler))
+// scan shows each record after from to visit, and sends nothing. It ends at visit's first
+// error, of which io.EOF is none, and returns how far it came.
+func (p *plan) scan(ctx context.Context, file drop.File, from event.Position, visit func(*event.Record) error) (event.Position, error) {
+	records, err := p.open(ctx, file, from, nil)
 	if err != nil {
 		return from, err
 	}
 	defer records.Close()
-	for {
-		rec, err := records.Next()
-		switch {
-		case errors.Is(err, io.EOF):
-			return records.Position(), nil
-		case endsRecords(err):
-			return from, faultf("nothing was sent (allOrNothing): %w", err)
-		case err != nil:
-			return records.Position(), err
-		case !p.keeps(rec):
-			continue
-		case rec.Reject == "":
+	for err == nil {
+		var rec *event.Record
+		if rec, err = records.Next(); err == nil {
+			err = visit(rec)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return records.Position(), err
+}
+
+// checkAll is the first pass of allOrNothing: it fails at the first record that would be
+// rejected, and returns how far it came.
+func (p *plan) checkAll(ctx context.Context, file drop.File, from event.Position, oversize func(*event.Record) string) (event.Position, error) {
+	reached, err := p.scan(ctx, file, from, func(rec *event.Record) error {
+		if judge(p.chain, rec) == kept {
 			rec.Reject = oversize(rec)
 		}
 		if rec.Reject != "" {
-			return from, faultf("nothing was sent (allOrNothing): record %d, line %d: %s", rec.Number, rec.Line, rec.Reject)
+			return faultf("record %d, line %d: %s", rec.Number, rec.Line, rec.Reject)
 		}
+		return nil
+	})
+	if isFault(err) && !errors.Is(err, drop.ErrGone) {
+		return from, faultf("nothing was sent (allOrNothing): %w", err)
 	}
+	return reached, err
 }
 
 func (p *plan) meta(file drop.File) event.Meta {
@@ -67,12 +90,5 @@ func (p *plan) meta(file drop.File) event.Meta {
 		Modified:    file.Modified,
 		LineNumbers: p.LineNumbers,
 		Fields:      file.Fields,
-	}
-}
-
-func warnOfFlaws(log *slog.Logger, path string, events int64) {
-	if events > 0 {
-		log.Warn("events were marked; their @collect.error says why",
-			"path", path, "events", events)
 	}
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/sink/sinktest"
-	"github.com/snapship/snapship/internal/transform"
-	"github.com/snapship/snapship/internal/transform/filter"
 )
 
 // interrupt delivers, and stops the worker as the next request arrives.
@@ -37,8 +35,8 @@ func TestStoppingAndResumingRepeatsNothing(t *testing.T) {
 	}
 	stops := 0
 	for ; r.interrupt().Outcome == ingest.More; stops++ {
-		// A new config must not shift the checkpoint.
-		r.settings = ingest.Settings{Decode: decode.Options{Mode: decode.Line}, Transform: transform.Options{Steps: transform.Steps{&filter.Regex{Mode: filter.Include, Pattern: "none"}}}}
+		// New framing must not shift the checkpoint.
+		r.settings.Decode = decode.Options{Mode: decode.Line}
 	}
 	r.expect(ingest.Done, counts(600, 0, 0), "")
 	equal(t, "ids", r.sorted("id"), ids)

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"time"
+
+	"github.com/snapship/snapship/internal/drop"
 )
 
 // The changes in this file need no lease. Each gives ErrConflict if the item was
@@ -49,6 +51,12 @@ var ErrRunning = errors.New("the file is being sent")
 func RequestReplay(ctx context.Context, store Store, item Item, what Replay) (Item, error) {
 	if item.State == Running {
 		return item, ErrRunning
+	}
+	if item.Gap {
+		return item, drop.ErrGone
+	}
+	if what == ReplayFailed && item.Replay != "" { // the file failed before that replay could start
+		what = item.Replay
 	}
 	if item.State == Done && item.FirstDelivered.IsZero() { // format 1 has only Finished
 		item.FirstDelivered = item.Finished

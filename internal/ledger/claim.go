@@ -16,6 +16,9 @@ const (
 // ErrRunAlone refuses a claim on a crash suspect that would run beside other files.
 var ErrRunAlone = errors.New("the file must run alone")
 
+// ErrOtherContent refuses a claim with other bytes than those that the version's item was made for.
+var ErrOtherContent = errors.New("the ledger knows this version with other content")
+
 // Terms are the conditions of a claim.
 type Terms struct {
 	// Until ends the lease. Zero means that the caller has the ledger to itself.
@@ -30,6 +33,7 @@ type Terms struct {
 // It leaves in item what the ledger then holds. If that has ended or is held by another,
 // there is no lease.
 func Claim(ctx context.Context, store Store, item *Item, terms Terms) (*Lease, error) {
+	sum := item.SHA256
 	for {
 		mine := *item
 		mine.takeOver(terms.Until)
@@ -48,6 +52,9 @@ func Claim(ctx context.Context, store Store, item *Item, terms Terms) (*Lease, e
 		if *item, err = store.Get(ctx, item.ID()); err != nil {
 			return nil, err
 		}
+		if sum != "" && item.SHA256 != "" && sum != item.SHA256 {
+			return nil, ErrOtherContent
+		}
 		if item.Ended() || item.State == Running && item.Lease.After(time.Now()) {
 			return nil, nil
 		}
@@ -55,7 +62,7 @@ func Claim(ctx context.Context, store Store, item *Item, terms Terms) (*Lease, e
 }
 
 func (i *Item) takeOver(until time.Time) {
-	if i.State == Running && !i.Lease.IsZero() {
+	if i.State == Running {
 		i.Crashes++
 	}
 	now := time.Now()

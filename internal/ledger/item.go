@@ -72,8 +72,11 @@ type Item struct {
 	// Tries and Crashes count attempts since the last progress.
 	Tries   int `json:"tries,omitzero"`
 	Crashes int `json:"crashes,omitzero"`
+	// RefusedAt is when the sink last refused the file's records and took no others to compare with.
+	RefusedAt time.Time `json:"refusedAt,omitzero"`
 
-	// Settings are the decoding settings that give record numbers their meaning.
+	// Settings are those of the last claim. Their framing is that of the first, and gives
+	// record numbers their meaning.
 	Settings   json.RawMessage `json:"settings,omitzero"`
 	Generation int             `json:"generation,omitzero"`
 	// Replay is a request that the next claim carries out.
@@ -107,12 +110,19 @@ type Stamp struct {
 type Checkpoint struct {
 	// Position is the place up to which every record is accounted for.
 	Position event.Position `json:"position,omitzero"`
-	// Settled holds the records beyond Position that the sink has answered for.
+	// Settled holds the records beyond Position that are accounted for too.
 	Settled event.Ranges `json:"settled,omitzero"`
-	Counts  Counts       `json:"counts,omitzero"`
-	Rejects Pages        `json:"rejects,omitzero"`
+	// Uncounted holds those of Settled among which only the sink's answers were counted, as
+	// format 1 did. The item's stored filters tell what became of the others.
+	Uncounted event.Ranges `json:"uncounted,omitzero"`
+	Counts    Counts       `json:"counts,omitzero"`
+	Rejects   Pages        `json:"rejects,omitzero"`
+	// Found lists the fields that filters have met, for as long as they have kept no record.
+	Found []string `json:"found,omitzero"`
+	// Hash is how far the SHA-256 of a file that came without one has been computed.
+	Hash PartialHash `json:"hash,omitzero"`
 
-	// Checking is how far an allOrNothing check has come, and Checked that it passed.
+	// Checking is how far the check of allOrNothing, or of RedoEncoding, has come, and Checked that it passed.
 	Checking event.Position `json:"checking,omitzero"`
 	Checked  bool           `json:"checked,omitzero"`
 
@@ -120,6 +130,14 @@ type Checkpoint struct {
 	// up to number RedoUntil are accounted for already.
 	Redo      Pages `json:"redo,omitzero"`
 	RedoUntil int64 `json:"redoUntil,omitzero"`
+	// RedoEncoding, if set, is the encoding with which the rejects are read this time.
+	RedoEncoding *string `json:"redoEncoding,omitzero"`
+}
+
+// PartialHash is the state of a SHA-256 after the first Size bytes.
+type PartialHash struct {
+	Size  int64  `json:"size"`
+	State []byte `json:"state"`
 }
 
 // Counts are records by outcome. For a finished file, Delivered, Filtered and Rejected add up to Read.

@@ -35,16 +35,10 @@ func RejectsOf(ctx context.Context, store Store, item Item) iter.Seq2[event.Reje
 }
 
 // unanswered returns the parts of span that c does not account for.
-func (c Checkpoint) unanswered(span event.Range) (rest event.Ranges) {
-	span.First = max(span.First, c.Position.Records+1)
+func (c Checkpoint) unanswered(span event.Range) event.Ranges {
+	rest := event.Ranges{span}.After(c.Position.Records)
 	for _, settled := range c.Settled {
-		if before := (event.Range{First: span.First, Last: min(span.Last, settled.First-1)}); before.First <= before.Last {
-			rest = append(rest, before)
-		}
-		span.First = max(span.First, settled.Last+1)
-	}
-	if span.First <= span.Last {
-		rest = append(rest, span)
+		rest = rest.Without(settled)
 	}
 	return rest
 }

@@ -1,4 +1,5 @@
-// Package ship uploads file versions to S3, each as one object, at most once.
+// Package ship uploads file versions to S3, each as one object, at most once. It may
+// import bucket and drop, and ingest for a source's settings.
 //
 //nolint:staticcheck // the uploader is deprecated, but it buffers less than its successor
 package ship
@@ -8,22 +9,19 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/feature/s3/manager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/snapship/snapship/internal/bucket"
 	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ingest"
 )
 
-const (
-	// maxUploads bounds the connections, and with them the descriptors.
-	maxUploads = 32
-	// conflictTries is how often an upload starts over after racing another for its key.
-	conflictTries = 3
-)
+// maxStarts is how often an upload starts over, after racing another for its key or losing its parts.
+const maxStarts = 3
 
 // Client is the part of the S3 client that uploads.
 type Client interface {
@@ -36,15 +34,19 @@ type Options struct {
 	Bucket string
 	// MaxUploadRate is in bytes on the wire per second, over all uploads. Zero is no limit.
 	MaxUploadRate int64
+	// Sources give the settings that travel with each object.
+	Sources map[string]ingest.Source
+	// Journals is the directory in which unfinished uploads are remembered. Without
+	// one, an interrupted upload starts over.
+	Journals string
 }
 
 // Shipper uploads files. It is safe for concurrent use.
 type Shipper struct {
 	client   Client
-	bucket   string
+	opts     Options
 	packer   *drop.Packer
 	uploader *manager.Uploader
-	places   *semaphore.Weighted
 }
 
 // New returns a Shipper. It does no I/O.
@@ -56,34 +58,43 @@ func New(client Client, opts Options) *Shipper {
 		u.LeavePartsOnError = true
 		// It would also send checksums to a store for which they are turned off.
 		u.RequestChecksumCalculation = client.Options().RequestChecksumCalculation
+		u.ClientOptions = append(u.ClientOptions, func(o *s3.Options) { o.HTTPClient = impatientClient{o.HTTPClient} })
 		if opts.MaxUploadRate > 0 {
 			u.ClientOptions = append(u.ClientOptions, throttle(opts.MaxUploadRate))
 		}
 	})
-	return &Shipper{client, opts.Bucket, drop.NewPacker(), uploader, semaphore.NewWeighted(maxUploads)}
+	return &Shipper{client, opts, drop.NewPacker(), uploader}
 }
 
 // Ship uploads file, unless its object is already there. If the file cannot be read
 // to a clean end, no object is made, and the reader's error is wrapped.
-func (s *Shipper) Ship(ctx context.Context, file drop.File) (already bool, err error) {
-	if err := s.places.Acquire(ctx, 1); err != nil {
-		return false, err
+func (s *Shipper) Ship(ctx context.Context, file drop.File) (outcome drop.Outcome, err error) {
+	if source, ok := s.opts.Sources[file.Source]; ok {
+		file.Settings = source.JSON()
 	}
-	defer s.places.Release(1)
-	for range conflictTries {
-		if err = s.upload(ctx, file); !refused(err, http.StatusConflict, "ConditionalRequestConflict") {
+	for range maxStarts {
+		err = s.upload(ctx, file)
+		if !mustStartOver(err) {
 			break
 		}
 	}
-	if refused(err, http.StatusPreconditionFailed, "PreconditionFailed") {
-		return true, nil
+	switch {
+	case exists(err) && file.SHA256 == "":
+		return drop.Known, nil
+	case exists(err), err == nil: // the key names the hash, so the object holds these bytes
+		return drop.Done, nil
 	}
-	return false, err
+	return drop.Waiting, err
 }
 
-// refused looks at the code too, because the end of a multipart upload reports errors under status 200.
-func refused(err error, status int, code string) bool {
-	return bucket.Status(err) == status || bucket.Code(err) == code
+// These look at the code too, because the end of a multipart upload reports errors under status 200.
+func exists(err error) bool {
+	return bucket.Status(err) == http.StatusPreconditionFailed || bucket.Code(err) == "PreconditionFailed"
+}
+
+func mustStartOver(err error) bool {
+	return bucket.Status(err) == http.StatusConflict ||
+		slices.Contains([]string{"ConditionalRequestConflict", "NoSuchUpload", "InvalidPart"}, bucket.Code(err))
 }
 
 func (s *Shipper) upload(ctx context.Context, file drop.File) error {
@@ -92,19 +103,29 @@ func (s *Shipper) upload(ctx context.Context, file drop.File) error {
 		return err
 	}
 	defer object.Close()
+	journal := &resumer{Client: s.client, directory: s.opts.Journals, object: object}
 	_, err = s.uploader.Upload(ctx,
-		&s3.PutObjectInput{Bucket: &s.bucket, Key: &object.Key, Metadata: object.Metadata, Body: object, IfNoneMatch: aws.String("*")},
-		func(u *manager.Uploader) { u.PartSize = partSize(file.Size) })
+		&s3.PutObjectInput{Bucket: &s.opts.Bucket, Key: &object.Key, Metadata: object.Metadata, Body: object, IfNoneMatch: aws.String("*")},
+		func(u *manager.Uploader) {
+			u.PartSize = partSize(file.Size)
+			if s.opts.Journals != "" {
+				u.S3 = journal
+			}
+		})
 	if err == nil {
+		journal.forget()
 		return nil
 	}
 	var begun manager.MultiUploadFailure
 	if errors.As(err, &begun) {
-		// If this fails too, the bucket's lifecycle rule frees the parts.
-		_ = bucket.Abort(ctx, s.client, drop.Object{Bucket: s.bucket, Key: object.Key}, begun.UploadID())
 		err = errors.Unwrap(begun) // without the upload's id, which would make each try's message a new one
+		if s.opts.Journals == "" || exists(err) || mustStartOver(err) || errors.Is(err, drop.ErrGone) {
+			journal.forget()
+			// If this fails too, the bucket's lifecycle rule frees the parts.
+			_ = bucket.Abort(ctx, s.client, drop.Object{Bucket: s.opts.Bucket, Key: object.Key}, begun.UploadID())
+		}
 	}
-	return fmt.Errorf("uploading to bucket %s: %w", s.bucket, err)
+	return fmt.Errorf("uploading to bucket %s: %w", s.opts.Bucket, err)
 }
 
 // partSize is the least with which the object fits S3's count of parts, however badly it compresses.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -30,6 +31,7 @@ var large = sync.OnceValue(func() []byte { return append([]byte("\x1f\x8b\x08"),
 type rig struct {
 	*testing.T
 	cloud   *cloudtest.Cloud
+	spied   *cloudtest.Cloud
 	shipper *ship.Shipper
 
 	mu    sync.Mutex
@@ -40,7 +42,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	r := &rig{T: t, cloud: cloudtest.New(t), answers: map[string]func() (*http.Response, error){}}
-	spied := r.cloud.Through(func(operation string, request *http.Request, send cloudtest.Send) (*http.Response, error) {
+	r.spied = r.cloud.Through(func(operation string, request *http.Request, send cloudtest.Send) (*http.Response, error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.calls = append(r.calls, operation)
@@ -53,7 +55,7 @@ func newRig(t *testing.T) *rig {
 		}
 		return send(request)
 	})
-	r.shipper = ship.New(spied.S3, ship.Options{Bucket: r.cloud.Bucket})
+	r.shipper = ship.New(r.spied.S3, ship.Options{Bucket: r.cloud.Bucket})
 	return r
 }
 
@@ -61,11 +63,11 @@ func (r *rig) refuse(operation string, status int, code string) {
 	r.answers[operation] = func() (*http.Response, error) { return cloudtest.Refusal(status, code) }
 }
 
-func (r *rig) ships(file drop.File, wantAlready bool, wantCalls ...string) {
+func (r *rig) ships(file drop.File, want drop.Outcome, wantCalls ...string) {
 	r.Helper()
 	r.calls = nil
-	if already, err := r.shipper.Ship(r.Context(), file); err != nil || already != wantAlready || !slices.Equal(r.calls, wantCalls) {
-		r.Fatalf("already %v, error %v, after %q", already, err, r.calls)
+	if outcome, err := r.shipper.Ship(r.Context(), file); err != nil || outcome != want || !slices.Equal(r.calls, wantCalls) {
+		r.Fatalf("outcome %v, error %v, after %q", outcome, err, r.calls)
 	}
 }
 
@@ -90,8 +92,8 @@ func (r *rig) holds(contents ...[]byte) {
 
 func TestASmallFileTakesOneRequestAndIsNeverOverwritten(t *testing.T) {
 	r := newRig(t)
-	r.ships(droptest.File("/a.log", []byte("one\n")), false, "PutObject")
-	r.ships(droptest.File("/a.log", []byte("two\n")), true, "PutObject")
+	r.ships(droptest.File("/a.log", []byte("one\n")), drop.Done, "PutObject")
+	r.ships(droptest.File("/a.log", []byte("two\n")), drop.Known, "PutObject")
 	r.holds([]byte("one\n"))
 }
 
@@ -101,15 +103,15 @@ func TestALargeFileGoesInParts(t *testing.T) {
 	aborted := append(slices.Clone(parts), "AbortMultipartUpload")
 
 	r.refuse("CompleteMultipartUpload", http.StatusConflict, "ConditionalRequestConflict")
-	r.ships(file, false, slices.Concat(aborted, parts)...)
-	r.ships(file, true, aborted...)
+	r.ships(file, drop.Done, slices.Concat(aborted, parts)...)
+	r.ships(file, drop.Known, aborted...)
 	r.holds(large())
 }
 
 func TestARaceForTheKeyIsTriedAgain(t *testing.T) {
 	r := newRig(t)
 	r.refuse("PutObject", http.StatusConflict, "ConditionalRequestConflict")
-	r.ships(droptest.File("/a.log", []byte("one\n")), false, "PutObject", "PutObject")
+	r.ships(droptest.File("/a.log", []byte("one\n")), drop.Done, "PutObject", "PutObject")
 	r.holds([]byte("one\n"))
 }
 
@@ -153,9 +155,9 @@ func TestARefusalNamesTheBucketAndTheCause(t *testing.T) {
 	r := newRig(t)
 	for operation, content := range map[string][]byte{"PutObject": nil, "UploadPart": large()} {
 		r.refuse(operation, http.StatusForbidden, "AccessDenied")
-		already, err := r.shipper.Ship(t.Context(), droptest.File("/a", content))
-		if already || bucket.Code(err) != "AccessDenied" || !strings.Contains(err.Error(), r.cloud.Bucket) || strings.Contains(err.Error(), "upload id") {
-			t.Errorf("%s: %v, %v", operation, already, err)
+		outcome, err := r.shipper.Ship(t.Context(), droptest.File("/a", content))
+		if outcome.Final() || bucket.Code(err) != "AccessDenied" || !strings.Contains(err.Error(), r.cloud.Bucket) || strings.Contains(err.Error(), "upload id") {
+			t.Errorf("%s: %v, %v", operation, outcome, err)
 		}
 		r.holds()
 	}
@@ -200,5 +202,94 @@ func TestTheUploadRateHoldsOverAllFiles(t *testing.T) {
 		if got := files * size / time.Since(start).Seconds(); got > rate || got < 0.95*rate {
 			t.Errorf("%.0f bytes a second", got)
 		}
+	})
+}
+
+func TestAnObjectWhoseKeyNamesTheHashIsKnownToHoldTheFile(t *testing.T) {
+	r, one, two := newRig(t), droptest.Hashed("/a.log", []byte("one\n")), droptest.Hashed("/a.log", []byte("two\n"))
+	r.ships(one, drop.Done, "PutObject")
+	r.ships(one, drop.Done, "PutObject") // as after a kill between upload and record
+	r.holds([]byte("one\n"))
+	r.ships(two, drop.Done, "PutObject") // the same mtime and size
+	r.holds([]byte("two\n"), []byte("one\n"))
+}
+
+// interrupted leaves an upload of three parts with its first one stored, and starts a new Shipper.
+func (r *rig) interrupted() (file drop.File, content []byte, journals string) {
+	content, journals = slices.Concat(large(), droptest.Noise(4<<20)), r.TempDir()
+	file = droptest.File("/a.gz", content)
+	opts, parts := ship.Options{Bucket: r.cloud.Bucket, Journals: journals}, 0
+	failing := r.cloud.Through(func(operation string, request *http.Request, send cloudtest.Send) (*http.Response, error) {
+		if operation == "UploadPart" {
+			parts++
+		}
+		if parts > 1 {
+			return cloudtest.Refusal(http.StatusForbidden, "AccessDenied")
+		}
+		return send(request)
+	})
+	if _, err := ship.New(failing.S3, opts).Ship(r.Context(), file); err == nil {
+		r.Fatal("the upload was not interrupted")
+	}
+	r.shipper = ship.New(r.spied.S3, opts)
+	return file, content, journals
+}
+
+func TestAnInterruptedUploadGoesOnFromItsLastPartAfterARestart(t *testing.T) {
+	r := newRig(t)
+	file, content, journals := r.interrupted()
+	r.ships(file, drop.Done, "UploadPart", "UploadPart", "CompleteMultipartUpload")
+	r.holds(content)
+	if left, _ := os.ReadDir(journals); len(left) > 0 {
+		t.Errorf("journals are left: %v", left)
+	}
+}
+
+func TestAResumedUploadSendsAPartAgainThatHasChanged(t *testing.T) {
+	r := newRig(t)
+	_, content, _ := r.interrupted()
+	content[100]++
+	r.ships(droptest.File("/a.gz", content), drop.Done, "UploadPart", "UploadPart", "UploadPart", "CompleteMultipartUpload")
+	r.holds(content)
+}
+
+func TestAnUploadWhosePartsHaveExpiredStartsOver(t *testing.T) {
+	r := newRig(t)
+	file, content, _ := r.interrupted()
+	r.refuse("UploadPart", http.StatusNotFound, "NoSuchUpload")
+	r.ships(file, drop.Done, "UploadPart", "AbortMultipartUpload", "CreateMultipartUpload", "UploadPart", "UploadPart", "UploadPart", "CompleteMultipartUpload")
+	r.holds(content)
+}
+
+func TestAStalledUploadIsGivenUpAndHoldsUpNothing(t *testing.T) {
+	cloud := cloudtest.New(t).Through(func(operation string, request *http.Request, _ cloudtest.Send) (*http.Response, error) {
+		body := "<R><UploadId>1</UploadId></R>"
+		if strings.Contains(request.URL.Path, "stalls") && operation != "CreateMultipartUpload" {
+			<-request.Context().Done()
+			return nil, request.Context().Err()
+		}
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(body))}, nil
+	})
+	synctest.Test(t, func(t *testing.T) {
+		shipper, start := ship.New(cloud.S3, ship.Options{Bucket: cloud.Bucket}), time.Now()
+		var stalled sync.WaitGroup
+		for range 40 {
+			stalled.Go(func() {
+				if _, err := shipper.Ship(t.Context(), droptest.File("/stalls", nil)); err == nil || !strings.Contains(err.Error(), "no progress") {
+					t.Errorf("a stalled upload gave %v", err)
+				}
+			})
+		}
+		ctx, stop := context.WithCancel(t.Context())
+		var stopped sync.WaitGroup
+		stopped.Go(func() { _, _ = shipper.Ship(ctx, droptest.File("/stalls.gz", large())) })
+		synctest.Wait()
+		_, err := shipper.Ship(t.Context(), droptest.File("/flows", nil))
+		stop()
+		stopped.Wait()
+		if err != nil || time.Since(start) > time.Second {
+			t.Errorf("another upload and a stop took %v: %v", time.Since(start), err)
+		}
+		stalled.Wait()
 	})
 }

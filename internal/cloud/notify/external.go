@@ -28,7 +28,7 @@ func (b batch) takeExternal(ctx context.Context, n notice) error {
 		}
 		job := ingest.Job{File: drop.File{Version: v, Fields: source.Fields, Open: o.Opener(b.S3)}, Object: o.Object, Skip: source.Skip(v, time.Time{})}
 		if gone != nil {
-			job.Open = failing(gone)
+			job.Unreadable = gone
 			if known, err := b.knows(ctx, v); known || err != nil {
 				errs = append(errs, err)
 				continue

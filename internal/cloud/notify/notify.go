@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"sync"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -166,9 +165,4 @@ func (b batch) deliver(ctx context.Context, job ingest.Job) (ingest.Result, erro
 		b.About(job.Version).Warn("file is waiting", "error", result.Item.Error, "due", result.Item.Due)
 	}
 	return result, nil
-}
-
-// failing is the opener of a file that could not be reached, which puts the reason in its item.
-func failing(err error) drop.Opener {
-	return func(context.Context, int64) (io.ReadCloser, error) { return nil, err }
 }

@@ -41,10 +41,10 @@ func (b batch) resumeShipped(ctx context.Context, item ledger.Item) error {
 		return b.retryUnreadable(ctx, item)
 	}
 	file, _, err := bucket.Unpack(ctx, b.S3, b.unpacker, item.Object)
-	if err != nil {
-		file = drop.File{Version: item.File, Start: item.Start, Open: failing(err)}
-	}
-	_, err = b.deliver(ctx, b.shippedJob(file, item.Object))
+	file.Version = item.File // which may have a revision that the key lacks
+	job := b.shippedJob(file, item.Object)
+	job.Unreadable = err
+	_, err = b.deliver(ctx, job)
 	return err
 }
 

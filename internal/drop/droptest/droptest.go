@@ -4,6 +4,8 @@ package droptest
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"time"
@@ -20,6 +22,13 @@ func File(path string, content []byte) drop.File {
 			return io.NopCloser(bytes.NewReader(content[offset:])), nil
 		},
 	}
+}
+
+// Hashed is File with its SHA-256, as a watcher hands it over.
+func Hashed(path string, content []byte) drop.File {
+	file := File(path, content)
+	file.SHA256 = fmt.Sprintf("%x", sha256.Sum256(content))
+	return file
 }
 
 // Read returns the bytes of a version from an offset on, and the error that ended them early.

@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the version that this release writes, and the latest that it reads.
-const Format = 1
+const Format = 2
 
 type storedItem struct {
 	Format int `json:"format"`
@@ -49,6 +49,9 @@ func UnmarshalItem(data []byte) (ledger.Item, error) {
 	err := json.Unmarshal(data, &stored)
 	if stored.RawPath != nil {
 		stored.File.Path = string(stored.RawPath)
+	}
+	if stored.Format == 1 {
+		stored.Checkpoint.Uncounted = stored.Checkpoint.Settled.After(0)
 	}
 	return stored.Item, check("ledger item", stored.Format, err)
 }

@@ -25,7 +25,9 @@ func fixture(t *testing.T, name string) []byte {
 
 func TestVersion1ItemsStayReadable(t *testing.T) {
 	item, err := codec.UnmarshalItem(fixture(t, "item-v1.json"))
-	if diff := cmp.Diff(ledgertest.Sample(), item); err != nil || diff != "" {
+	want := ledgertest.Sample()
+	want.Checkpoint.Uncounted = want.Checkpoint.Settled
+	if diff := cmp.Diff(want, item); err != nil || diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
 }
@@ -62,7 +64,7 @@ func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 			}
 		}
 	}
-	f(`{"file":7,"rejects":7,"format":2}`, "upgrade snapship")
+	f(`{"file":7,"rejects":7,"format":3}`, "upgrade snapship")
 	f(`{}`, "no format version")
 	f(`{"format":1`, "damaged")
 }

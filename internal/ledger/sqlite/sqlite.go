@@ -35,6 +35,11 @@ CREATE TABLE rejects (
 // troubled is written the same in the index and in queries, which lets SQLite use the one for the other.
 const troubled = `(state IN ('waiting', 'running', 'failed') OR rejected > 0)`
 
+// The second step changes no table. It keeps out a snapship that cannot read items of format 2.
+func schema() localdb.Schema {
+	return localdb.Schema{localdb.Script(tables), func(*localdb.Tx) error { return nil }}
+}
+
 // Store is a ledger.Store. Several processes may have one file open.
 type Store struct{ db *localdb.DB }
 
@@ -45,7 +50,7 @@ func Open(path string) (*Store, error) { return open(localdb.Open, path) }
 func Inspect(path string) (*Store, error) { return open(localdb.Inspect, path) }
 
 func open(how func(string, localdb.Schema) (*localdb.DB, error), path string) (*Store, error) {
-	db, err := how(path, localdb.Schema{localdb.Script(tables)})
+	db, err := how(path, schema())
 	if err != nil {
 		return nil, fmt.Errorf("opening the ledger: %w", err)
 	}

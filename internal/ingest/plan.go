@@ -1,0 +1,147 @@
+package ingest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/transform"
+)
+
+// Settings decide which records a file has and which of them are sent. Their JSON is
+// stored in the ledger, and travels with an edge host's objects.
+type Settings struct {
+	Decode       decode.Options    `json:"decode,omitzero"`
+	Transform    transform.Options `json:"transform,omitzero"`
+	AllOrNothing bool              `json:"allOrNothing,omitzero"`
+	LineNumbers  bool              `json:"lineNumbers,omitzero"`
+}
+
+// JSON is the stored form of s.
+func (s Settings) JSON() []byte { return toJSON(s) }
+
+func toJSON(settings any) []byte {
+	data, _ := json.Marshal(settings) // plain data cannot fail
+	return data
+}
+
+// plan is Settings made ready for use.
+type plan struct {
+	Settings
+	json  []byte
+	chain *transform.Chain
+	// notes say where the edge host's settings were overruled.
+	notes []string
+}
+
+func newPlan(settings Settings) (*plan, error) {
+	chain, err := transform.New(settings.Transform)
+	return &plan{Settings: settings, json: settings.JSON(), chain: chain}, err
+}
+
+// forFile returns the plan for one reading of one file.
+func (p plan) forFile(file drop.File) *plan {
+	p.chain = p.chain.For(file.Modified)
+	return &p
+}
+
+const (
+	// maxPlans bounds the memory that edge hosts with ever new settings can take.
+	maxPlans        = 256
+	maxEdgeSettings = 256 << 10
+)
+
+// plans caches a plan for each source and each form of edge settings that was met.
+type plans struct {
+	mu    sync.Mutex
+	known map[[2]string]*plan
+}
+
+func (p *plans) get(file drop.File, settings Settings) (*plan, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	key := [2]string{file.Source, string(file.Settings)}
+	if known, ok := p.known[key]; ok {
+		return known, nil
+	}
+	settings, notes, err := withEdge(settings, file.Settings)
+	if err != nil {
+		return nil, fault{err}
+	}
+	made, err := newPlan(settings)
+	if err != nil {
+		return nil, err
+	}
+	if p.known == nil || len(p.known) >= maxPlans {
+		p.known = map[[2]string]*plan{}
+	}
+	made.notes, p.known[key] = notes, made
+	return made, nil
+}
+
+// withEdge adds an edge host's settings, which are untrusted, to the cloud's.
+func withEdge(cloud Settings, sent []byte) (_ Settings, notes []string, err error) {
+	if len(sent) == 0 || bytes.Equal(sent, cloud.JSON()) {
+		return cloud, nil, nil
+	}
+	if len(sent) > maxEdgeSettings {
+		return cloud, nil, fmt.Errorf("the edge host's settings are longer than %d KiB: give the cloud's config the same ones", maxEdgeSettings>>10)
+	}
+	var edge Settings
+	strict := json.NewDecoder(bytes.NewReader(sent))
+	strict.DisallowUnknownFields() // a filter that is not understood must not be passed over
+	if err = strict.Decode(&edge); err == nil {
+		err = edge.Decode.Validate()
+	}
+	if err != nil {
+		return cloud, nil, fmt.Errorf("the edge host's settings cannot be used (%.200v); if its snapship is newer, upgrade the functions", err)
+	}
+	cloud.Decode, notes = fillIn(cloud.Decode, edge.Decode)
+	cloud.AllOrNothing = cloud.AllOrNothing || edge.AllOrNothing
+	cloud.LineNumbers = cloud.LineNumbers || edge.LineNumbers
+	combined, overruled, err := transform.Combine(cloud.Transform, edge.Transform)
+	cloud.Transform = combined
+	return cloud, append(notes, overruled...), err
+}
+
+// fillIn takes from the edge's reading settings those that the cloud leaves unset.
+func fillIn(cloud, edge decode.Options) (filled decode.Options, notes []string) {
+	type members = map[string]json.RawMessage
+	var ours, theirs members
+	_ = json.Unmarshal(toJSON(cloud), &ours) // both are objects
+	_ = json.Unmarshal(toJSON(edge), &theirs)
+	if edge.Mode == "" && len(theirs) > 0 {
+		edge.Mode = decode.Line
+	}
+	otherMode := cloud.Mode != "" && cloud.Mode != edge.Mode
+
+	added := members{}
+	for _, key := range slices.Sorted(maps.Keys(theirs)) {
+		switch {
+		case ours[key] != nil && !bytes.Equal(ours[key], theirs[key]):
+			notes = append(notes, fmt.Sprintf("the edge host sets %s to %.60s and the cloud to %.60s; the cloud's was used", key, theirs[key], ours[key]))
+		case ours[key] != nil:
+		case otherMode && key != "encoding" && key != "preambleLines":
+			notes = append(notes, fmt.Sprintf("the edge host's %s was not used, because the cloud sets another mode", key))
+		default:
+			added[key] = theirs[key]
+		}
+	}
+	maps.Copy(added, ours)
+	err := json.Unmarshal(toJSON(added), &filled)
+	if err == nil {
+		err = filled.Validate()
+	}
+	if err != nil {
+		if cloud.Encoding == "" {
+			cloud.Encoding = edge.Encoding
+		}
+		return cloud, append(notes, fmt.Sprintf("the edge host's mode was not used, because it does not fit the cloud's: %v", err))
+	}
+	return filled, notes
+}
