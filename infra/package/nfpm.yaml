@@ -25,6 +25,7 @@ contents:
   - {src: build/completion/zsh, dst: /usr/share/zsh/site-functions/_snapship, packager: rpm}
   - {src: docs/*.md, dst: /usr/share/doc/snapship/}
   - {src: infra/edge-policy.json, dst: /usr/share/doc/snapship/edge-policy.json}
+  - {src: infra/roles-anywhere-trust.json, dst: /usr/share/doc/snapship/roles-anywhere-trust.json}
   - {src: LICENSE, dst: /usr/share/doc/snapship/copyright}
 
 scripts:
