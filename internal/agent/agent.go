@@ -100,10 +100,10 @@ func (a *Agent) open(ctx context.Context) error {
 
 func oneAtATime(list func(drop.File) error) watch.Handler {
 	var mu sync.Mutex
-	return func(_ context.Context, file drop.File) (watch.Outcome, error) {
+	return func(_ context.Context, file drop.File) (drop.Outcome, error) {
 		mu.Lock()
 		defer mu.Unlock()
-		return watch.Clean, list(file)
+		return drop.Done, list(file)
 	}
 }
 

@@ -82,7 +82,7 @@ func (d *deliverer) deliver(ctx context.Context, job ingest.Job) (ingest.Result,
 	return result, err
 }
 
-func (d *deliverer) handle(ctx context.Context, file drop.File) (watch.Outcome, error) {
+func (d *deliverer) handle(ctx context.Context, file drop.File) (drop.Outcome, error) {
 	job := ingest.Job{File: file, Watched: true}
 	result, err := d.deliver(ctx, job)
 	if err == nil && !result.Worked && result.Item.Gone {
@@ -94,16 +94,16 @@ func (d *deliverer) handle(ctx context.Context, file drop.File) (watch.Outcome, 
 	return outcomeOf(result, err)
 }
 
-func outcomeOf(result ingest.Result, err error) (watch.Outcome, error) {
+func outcomeOf(result ingest.Result, err error) (drop.Outcome, error) {
 	switch {
 	case err != nil:
-		return watch.Flawed, err
+		return drop.Failed, err
 	case result.Outcome == ingest.Wait || result.Outcome == ingest.More:
-		return watch.Flawed, errors.New(result.Item.Error)
+		return drop.Failed, errors.New(result.Item.Error)
 	case result.Outcome == ingest.Failed || result.Item.Checkpoint.Counts.Rejected > 0:
-		return watch.Flawed, nil
+		return drop.Failed, nil
 	case !result.Worked:
-		return watch.Known, nil
+		return drop.Known, nil
 	}
-	return watch.Clean, nil
+	return drop.Done, nil
 }

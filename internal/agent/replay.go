@@ -16,7 +16,6 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
-	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
 	"github.com/snapship/snapship/internal/watch/trackers"
 )
@@ -139,7 +138,7 @@ func (d *deliverer) replayOne(ctx context.Context, item ledger.Item) bool {
 	if err != nil {
 		d.log.Warn("replay is waiting", "path", item.File.Path, "error", err)
 	}
-	return outcome != watch.Flawed
+	return outcome != drop.Failed
 }
 
 func (d *deliverer) find(ctx context.Context, item ledger.Item) drop.File {

@@ -70,7 +70,7 @@ func (t *totals) addResult(result ingest.Result) {
 }
 
 func (t *totals) countingGaps(handle watch.Handler) watch.Handler {
-	return func(ctx context.Context, file drop.File) (watch.Outcome, error) {
+	return func(ctx context.Context, file drop.File) (drop.Outcome, error) {
 		outcome, err := handle(ctx, file)
 		if err == nil && file.Gap != "" {
 			t.mu.Lock()

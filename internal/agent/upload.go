@@ -23,15 +23,15 @@ type Upload struct {
 
 func (u Upload) handler(log *slog.Logger) watch.Handler {
 	shipper := ship.New(u.Client, u.Options)
-	return func(ctx context.Context, file drop.File) (watch.Outcome, error) {
+	return func(ctx context.Context, file drop.File) (drop.Outcome, error) {
 		outcome, err := shipper.Ship(ctx, file)
 		if outcome == drop.Known {
-			return watch.Known, err
+			return drop.Known, err
 		}
 		if err == nil && file.Stream == "" {
 			log.Info("file shipped", "source", file.Source, "path", file.Path, "size", file.Size)
 		}
-		return watch.Clean, err
+		return drop.Done, err
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/snapship/snapship/internal/transform/filter"
 	"github.com/snapship/snapship/internal/transform/timestamp"
 	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/afterread"
 )
 
 func must[T any](value T, err error) T {
@@ -66,9 +67,9 @@ func TestSnapshotExamples(t *testing.T) {
 		"drops":    {Sink: "logscale", Settings: ingest.Settings{Decode: text}},
 	})
 	same(t, must(c.Watch()).Sources, []watch.Source{
-		{Name: "sapAudit", Include: []string{"/usr/sap/*/log/*.AUD"}, SettleTime: time.Second, Decode: sap},
+		{Name: "sapAudit", Include: []string{"/usr/sap/*/log/*.AUD"}, SettleTime: time.Second, UnsureSettleTime: 30 * time.Second, Decode: sap},
 		{Name: "exports", Include: []string{"/var/exports/*.csv"}, Exclude: []string{"/var/exports/tmp-*.csv"}, SettleTime: 5 * time.Second, SkipExisting: true, Decode: csv},
-		{Name: "drops", Include: []string{"/var/spool/drops/*.log"}, SettleTime: time.Second, Decode: text},
+		{Name: "drops", Include: []string{"/var/spool/drops/*.log"}, SettleTime: time.Second, UnsureSettleTime: 30 * time.Second, Decode: text},
 	})
 	same(t, must(c.Validate()), []string{
 		"testdata/snapshot.yaml:3: source sapAudit sets no @timestamp: SAP records state no time zone and none is guessed, so set timezone",
@@ -120,7 +121,7 @@ func TestKeysBeyondTheCollector(t *testing.T) {
 	opts := must(c.Watch())
 	s := opts.Sources[0]
 	same(t, []any{opts.Host, c.MetricsListen, s.FileRegex.String(), s.SettleTime, s.PollInterval, s.MaxAge, s.ReadyMarker, s.AfterRead, s.Ordered},
-		[]any{"erp-01", ":9180", `^inv-\d+$`, 500 * time.Millisecond, 250 * time.Millisecond, 7 * 24 * time.Hour, ".done", watch.AfterRead{MoveTo: "/archive/"}, true})
+		[]any{"erp-01", ":9180", `^inv-\d+$`, 500 * time.Millisecond, 250 * time.Millisecond, 7 * 24 * time.Hour, ".done", afterread.Action{MoveTo: "/archive/"}, true})
 	same(t, must(c.Source("")).Settings, ingest.Settings{
 		AllOrNothing: true,
 		Decode:       decode.Options{Mode: decode.CSV, Columns: []string{"at", "", "007"}},

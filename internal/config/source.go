@@ -99,6 +99,9 @@ func (s *source) read() error {
 	}
 
 	w.Follow, w.SkipExisting = kind == "file", !processExisting
+	if !w.Follow && !s.members.Get("settleTime").Exists() {
+		w.UnsureSettleTime = watch.DefaultUnsureSettleTime
+	}
 	if !s.members.Get("ordered").Exists() {
 		w.Ordered = w.Follow
 	}
@@ -142,8 +145,8 @@ func (s *source) checkFiles() error {
 
 func (s *source) readAfterRead(n option.Node) error {
 	if n.YAML.Kind == yaml.MappingNode {
-		all, err := option.Keys{"moveTo": option.FilePath(&s.moveTo)}.ReadMembers(n)
-		if err == nil && len(all) == 0 {
+		all, err := option.Keys{"moveTo": option.FilePath(&s.moveTo), "keepPath": option.Boolean(&s.watch.AfterRead.KeepPath)}.ReadMembers(n)
+		if err == nil && !all.Get("moveTo").Exists() {
 			err = n.Errorf("needs moveTo")
 		}
 		return err

@@ -31,7 +31,7 @@ func VerdictOn(err error) queue.Verdict {
 
 // HandOver calls the Handler. If that fails because the file could not be read, the
 // error is the file's own; any other is a refusal.
-func (s *Loop) HandOver(ctx context.Context, file drop.File, t *Pending) (Outcome, error) {
+func (s *Loop) HandOver(ctx context.Context, file drop.File, t *Pending) (drop.Outcome, error) {
 	s.Watcher.Counters.run(t, &file.Version)
 	defer s.Watcher.Counters.run(t, nil)
 

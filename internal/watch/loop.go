@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snapship/snapship/internal/watch/afterread"
 	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/queue"
 	"github.com/snapship/snapship/internal/watch/state"
@@ -76,7 +77,7 @@ func (w *Watcher) add(opts Source, avoid []string, newTracker NewTracker) (err e
 		return err
 	}
 	if w.DryRun {
-		opts.AfterRead = AfterRead{}
+		opts.AfterRead, opts.UnsureSettleTime = afterread.Action{}, 0
 	}
 	opts.InactivityTimeout = cmp.Or(opts.InactivityTimeout, time.Minute)
 	paths, urls := opts.Includes()
@@ -153,6 +154,9 @@ func (s *Loop) scan(ctx context.Context) {
 		return
 	}
 	s.noteFaults(faults)
+	if s.Scanner != nil && !s.Pace.planned {
+		s.checkTargets(ctx)
+	}
 	wanted, err := s.review(ctx, start)
 	s.Warn(ctx, "cannot read the state", "dataDirectory", err)
 	p := Pace{once: s.Watcher.Once, poll: s.PollInterval}
@@ -248,9 +252,10 @@ func (s Source) SelectsName(path string) bool {
 		(s.ReadyMarker == "" || !strings.HasSuffix(name, s.ReadyMarker)) && !s.ExcludesExtension(name)
 }
 
+// ExcludesExtension reports whether excludeExtensions has a name's extension, which may be one such as tar.gz.
 func (s Source) ExcludesExtension(name string) bool {
 	return slices.ContainsFunc(s.ExcludeExtensions, func(ext string) bool {
-		return strings.EqualFold(filepath.Ext(name), "."+strings.TrimPrefix(ext, "."))
+		return strings.HasSuffix(strings.ToLower(name), "."+strings.ToLower(strings.TrimPrefix(ext, ".")))
 	})
 }
 
@@ -260,4 +265,15 @@ const (
 	SkippedOld      = "it is older than maxAge"
 )
 
-func (s Source) TooOld(f disk.File) bool { return s.MaxAge > 0 && time.Since(f.Time()) > s.MaxAge }
+// TooOld reports whether a file that is found now is older than maxAge.
+func (s Source) TooOld(f disk.File) bool { return s.TooOldAt(f, time.Now()) }
+
+// TooOldAt is TooOld for a file that was found earlier. It does not age while it waits.
+func (s Source) TooOldAt(f disk.File, found time.Time) bool {
+	return s.MaxAge > 0 && found.Sub(f.Time()) > s.MaxAge
+}
+
+// Temporary reports whether a local file is left alone for having the name of an unfinished one.
+func (s *Loop) Temporary(path string) bool {
+	return s.Scanner != nil && s.Scanner.Temporary(path, s.SelectsName)
+}

@@ -8,10 +8,14 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/watch/afterread"
 )
 
-// DefaultSettleTime is the SettleTime of a source that names none.
-const DefaultSettleTime = time.Second
+// The settle times of a source that names none.
+const (
+	DefaultSettleTime       = time.Second
+	DefaultUnsureSettleTime = 30 * time.Second
+)
 
 // Options say what to watch.
 type Options struct {
@@ -38,6 +42,9 @@ type Source struct {
 
 	// SettleTime is how long a file must stand still. Zero is no wait at all.
 	SettleTime time.Duration
+	// UnsureSettleTime, if longer, holds for a snapshot that is empty, that ends inside a
+	// record, or of which the system cannot tell whether it has a writer.
+	UnsureSettleTime time.Duration
 	// PollInterval is the least time between scans. Zero is 100 ms, and 10 s for buckets.
 	PollInterval time.Duration
 	// FlushInterval is the least time between a followed file's segments. Zero
@@ -53,7 +60,7 @@ type Source struct {
 	MaxAge time.Duration
 	// ReadyMarker, if set, is the suffix of the file that declares a file complete.
 	ReadyMarker string
-	AfterRead   AfterRead
+	AfterRead   afterread.Action
 	// Ordered hands out one file at a time.
 	Ordered bool
 
@@ -61,11 +68,4 @@ type Source struct {
 	Decode decode.Options
 	// Fields are the static fields, with variables filled in.
 	Fields map[string]string
-}
-
-// AfterRead is what becomes of a finished file. The zero value keeps it.
-type AfterRead struct {
-	Delete bool
-	// MoveTo is a directory, or for objects an s3:// or gs:// prefix.
-	MoveTo string
 }

@@ -17,7 +17,7 @@ import (
 func Receipts(ctx context.Context, store state.Store) iter.Seq2[ledger.Item, error] {
 	return func(yield func(ledger.Item, error) bool) {
 		for r, err := range store.All(ctx) {
-			item := ledger.Item{File: r.Version, State: r.State, Error: reason(r), Started: r.Started, Finished: r.Finished}
+			item := ledger.Item{File: r.Version, SHA256: r.SHA256(), State: r.State, Error: reason(r), Started: r.Started, Finished: r.Finished}
 			switch {
 			case err != nil:
 			case r.Tail != nil && r.Offset+r.Size == 0 && item.Error == "":

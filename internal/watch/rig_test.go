@@ -35,11 +35,12 @@ var errDown = errors.New("the sink is down")
 // like a ledger, remembers how far it got with each version.
 type rig struct {
 	*testing.T
-	dir, data string
-	source    watch.Source
-	others    []watch.Source
-	purpose   state.Purpose
-	dryRun    bool
+	dir, data  string
+	source     watch.Source
+	others     []watch.Source
+	purpose    state.Purpose
+	dryRun     bool
+	smallFiles int
 
 	down, diskFull atomic.Bool
 	// onRecord, if set, runs after each record. Its error interrupts the Handler.
@@ -79,7 +80,7 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) handle(ctx context.Context, file drop.File) (watch.Outcome, error) {
+func (r *rig) handle(ctx context.Context, file drop.File) (drop.Outcome, error) {
 	r.mu.Lock()
 	p := r.progress[file.ID()]
 	if p == nil {
@@ -89,7 +90,7 @@ func (r *rig) handle(ctx context.Context, file drop.File) (watch.Outcome, error)
 	was := *p
 	r.mu.Unlock()
 	if was.state == ledger.Done {
-		return watch.Known, nil
+		return drop.Known, nil
 	} else if r.down.Load() {
 		return 0, errDown
 	}
@@ -99,10 +100,10 @@ func (r *rig) handle(ctx context.Context, file drop.File) (watch.Outcome, error)
 	switch {
 	case errors.Is(err, io.EOF):
 		p.state = ledger.Done
-		return watch.Clean, nil
+		return drop.Done, nil
 	case errors.As(err, new(*decode.Fault)) || errors.Is(err, drop.ErrGone) && r.purpose == state.Run:
 		p.state = ledger.Failed
-		return watch.Flawed, nil
+		return drop.Failed, nil
 	}
 	return 0, err
 }
@@ -166,6 +167,7 @@ func (r *rig) prepare(once bool) *state.DB {
 	r.must(err)
 	r.watcher, err = watch.New(r.options(), watch.Command{
 		Store: fillable{store, &r.diskFull}, Handler: r.handle, Log: slog.New(slog.NewTextHandler(r, nil)), Once: once, DryRun: r.dryRun,
+		SmallFiles: r.smallFiles,
 	}, trackers.New)
 	r.must(err)
 	return store
@@ -240,15 +242,31 @@ func (r *rig) expectSaid(times int, text string) {
 	}
 }
 
-// expectReceipts checks the stored receipts, each as name, state and the start of the error.
-func (r *rig) expectReceipts(want ...string) {
+func (r *rig) receipts() (items []ledger.Item) {
 	r.Helper()
 	store, err := state.Inspect(r.data, r.purpose)
 	r.must(err)
 	defer store.Close()
-	var got []string
 	for item, err := range watch.Receipts(r.Context(), store) {
 		r.must(err)
+		items = append(items, item)
+	}
+	return items
+}
+
+// expectReceipts checks the stored receipts, each as name, state and the start of the error.
+func (r *rig) expectReceipts(want ...string) { r.Helper(); r.expectItems(r.receipts(), want) }
+
+// expectWaiting is expectReceipts for all but the shipped files.
+func (r *rig) expectWaiting(want ...string) {
+	r.Helper()
+	r.expectItems(slices.DeleteFunc(r.receipts(), func(item ledger.Item) bool { return item.State == ledger.Shipped }), want)
+}
+
+func (r *rig) expectItems(items []ledger.Item, want []string) {
+	r.Helper()
+	var got []string
+	for _, item := range items {
 		got = append(got, filepath.Base(item.File.Path)+" "+string(item.State)+" "+item.Error)
 	}
 	slices.Sort(got)

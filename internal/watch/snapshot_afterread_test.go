@@ -7,6 +7,7 @@ import (
 
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/afterread"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
@@ -64,16 +65,104 @@ func TestDeleteSparesWhatAnotherStateShipped(t *testing.T) {
 	})
 }
 
-func TestDeleteWaitsForEverySourceOfTheFile(t *testing.T) {
+func TestKeepWinsOverMoveAndMoveOverDelete(t *testing.T) {
+	keep, remove, move := afterread.Action{}, afterread.Action{Delete: true}, afterread.Action{MoveTo: "kept"}
+	check := func(name string, first, last afterread.Action, want string) {
+		for _, lastSees := range []string{"in", "link"} {
+			t.Run(name+" in "+lastSees, func(t *testing.T) {
+				simulate(t, func(r *rig) {
+					r.write("in/a", "a\n")
+					r.must(os.Symlink("in", r.path("link")))
+					r.source.Include, r.source.AfterRead = []string{r.path("in/*")}, first
+					r.others = []watch.Source{{Name: "slow", Include: []string{r.path(lastSees + "/*")}, SettleTime: 10 * time.Second, AfterRead: last}}
+					for _, action := range []*afterread.Action{&r.source.AfterRead, &r.others[0].AfterRead} {
+						if action.MoveTo != "" {
+							action.MoveTo = r.path(action.MoveTo)
+						}
+					}
+					r.onceOK("a", "a")
+					r.onceOK()
+					for _, dir := range []string{"in", "kept"} {
+						if _, err := os.Stat(r.path(dir + "/a")); (err == nil) != (dir == want) {
+							r.Errorf("in %s: %v", dir, err)
+						}
+					}
+				})
+			})
+		}
+	}
+	check("delete, keep", remove, keep, "in")
+	check("keep, move", keep, move, "in")
+	check("move, delete", move, remove, "kept")
+	check("delete, move", remove, move, "kept")
+	check("delete, delete", remove, remove, "")
+}
+
+func TestMoveToTheFilesOwnDirectoryIsRefused(t *testing.T) {
+	r := newRig(t)
+	r.put("in/a.log", "a\n", 0, time.Now())
+	r.must(os.Symlink("in", r.path("link")))
+	check := func(include string, action afterread.Action, valid bool) {
+		t.Helper()
+		action.MoveTo = r.path(action.MoveTo)
+		if err := (watch.Source{Include: []string{r.path(include)}, AfterRead: action}).Validate(); (err == nil) != valid {
+			t.Errorf("%s with %+v: %v", include, action, err)
+		}
+	}
+	for _, include := range []string{"in", "in/*.log", "in/a.log", "in/later.log", "link/a.log"} {
+		check(include, afterread.Action{MoveTo: "in"}, false)
+		check(include, afterread.Action{MoveTo: "link"}, false)
+		check(include, afterread.Action{MoveTo: "in/done"}, true)
+	}
+	check("in", afterread.Action{MoveTo: "."}, true)
+	check("in/**", afterread.Action{MoveTo: ".", KeepPath: true}, false)
+}
+
+func TestMoveToThatBecomesTheFilesOwnDirectory(t *testing.T) {
 	simulate(t, func(r *rig) {
-		slow := r.source
-		slow.Name, slow.SettleTime = "slow", 10*time.Second
-		r.others, r.source.AfterRead.Delete = []watch.Source{slow}, true
-		r.write("a", "a\n")
-		r.start()
-		r.pass(time.Minute)
-		r.expect("a", "a")
-		r.expectFiles(".")
+		r.source.Include, r.source.AfterRead.MoveTo = []string{r.path("in/a")}, r.path("link")
+		r.write("in/a", "a\n")
+		r.onRecord = func(drop.File, string) error { return os.Symlink("in", r.path("link")) }
+		r.once()
+		r.expect("a")
+		r.expectFiles("in", "a")
+		r.expectSaid(1, "own directory")
+	})
+}
+
+func TestFilesThatLieInMoveToAreNotPassedOverInSilence(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.source.Include, r.source.AfterRead.MoveTo = []string{r.path("*/a.log")}, r.path("in")
+		r.write("in/a.log", "a\n")
+		if r.once().OK() {
+			r.Error("the pass ended well")
+		}
+		r.expectSaid(1, "are never read")
+
+		r.remove("in/a.log")
+		r.write("other/a.log", "b\n")
+		r.onceOK("b")
+		r.onceOK()
+		r.expectFiles("in", "a.log")
+		r.expectSaid(1, "are never read")
+	})
+}
+
+func TestKeepPath(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.source.Include = []string{r.path("in/**.csv"), r.path("single.csv")}
+		r.source.AfterRead = afterread.Action{MoveTo: r.path("in/done"), KeepPath: true}
+		for _, name := range []string{"in/acme/orders.csv", "in/zeta/2026/orders.csv", "in/orders.csv", "single.csv"} {
+			r.write(name, name)
+		}
+		r.onceOK("in/acme/orders.csv", "in/zeta/2026/orders.csv", "in/orders.csv", "single.csv")
+		r.source.Include = r.source.Include[:1]
+		r.onceOK()
+		r.expectFiles("in/done", "acme", "orders.csv", "single.csv", "zeta")
+		r.expectFiles("in/acme")
+		if got := r.read("in/done/zeta/2026/orders.csv"); got != "in/zeta/2026/orders.csv" {
+			r.Errorf("the moved file holds %q", got)
+		}
 	})
 }
 

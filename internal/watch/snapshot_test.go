@@ -245,9 +245,9 @@ func TestSelection(t *testing.T) {
 		r.data = r.path("state")
 		r.source.Include = []string{r.path("**")}
 		r.source.Exclude = []string{"*.tmp"}
-		r.source.ExcludeExtensions = []string{"zip"}
+		r.source.ExcludeExtensions = []string{"zip", "tar.gz"}
 		r.source.FileRegex = regexp.MustCompile(`^inv-\d|^watch`)
-		for _, name := range []string{"inv-1", "sub/inv-2", "inv-3.tmp", "inv-4.ZIP", "other", "state/inv-5"} {
+		for _, name := range []string{"inv-1", "sub/inv-2", "inv-3.tmp", "inv-4.ZIP", "inv-6.tar.gz", "other", "state/inv-5"} {
 			r.write(name, name)
 		}
 		r.onceOK("inv-1", "sub/inv-2")
@@ -262,7 +262,7 @@ func TestReadyMarker(t *testing.T) {
 		r.start()
 		r.pass(10 * time.Second)
 		r.expect()
-		r.expectReceipts("a.csv waiting no readyMarker a.csv.done")
+		r.expectReceipts("a.csv waiting no readyMarker")
 		r.write("a.csv.done", "fresh")
 		r.pass(time.Second)
 		r.expect("a")

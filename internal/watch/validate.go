@@ -3,26 +3,26 @@ package watch
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/snapship/snapship/internal/bucket"
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/watch/disk"
 )
 
 // Validate names the first setting that is wrong, by its key in the config.
 func (s Source) Validate() error {
 	paths, urls := s.Includes()
-	acts, moveTo := s.AfterRead != AfterRead{}, s.AfterRead.MoveTo
+	moveTo := s.AfterRead.MoveTo
 	switch {
-	case s.Follow && acts:
+	case s.Follow && !s.AfterRead.Keeps():
 		return errors.New("afterRead needs type file_snapshot: a followed file is never finished")
 	case s.Follow && s.ReadyMarker != "":
 		return errors.New("readyMarker needs type file_snapshot: a followed file is read as it grows")
-	case s.Follow && (s.Decode.Mode == decode.XML || s.Decode.Mode == decode.Text):
-		return fmt.Errorf("mode %s needs type file_snapshot: such a file cannot be read as it grows", s.Decode.Mode)
+	case s.Follow && s.Decode.CanFollow() != nil:
+		return s.Decode.CanFollow()
 	case s.Follow && len(urls) > 0:
 		return errors.New("include of a bucket needs type file_snapshot: objects do not grow")
 	case s.ReadyMarker != "" && len(urls) > 0:
@@ -36,23 +36,45 @@ func (s Source) Validate() error {
 		if _, err := bucket.ParsePattern(url); err != nil {
 			return fmt.Errorf("include: %w", err)
 		}
-	}
-	var avoid []string
-	if moveTo != "" && !Remote(moveTo) {
-		dir, err := filepath.Abs(moveTo)
-		if err != nil {
-			return fmt.Errorf("afterRead: %w", err)
+		if target, _, _ := strings.Cut(moveTo, "?"); s.AfterRead.KeepPath && strings.HasPrefix(url, strings.TrimSuffix(target, "/")+"/") {
+			return fmt.Errorf("afterRead: with keepPath, moveTo cannot be above %s", url)
 		}
-		avoid = append(avoid, dir)
 	}
-	_, err := s.newScanner(avoid, nil)
-	return err
+	scanner, err := s.newScanner(nil, nil)
+	if err != nil || moveTo == "" || Remote(moveTo) {
+		return err
+	}
+	return s.validateMoveTo(scanner.Include)
 }
 
-func Remote(path string) bool {
-	return bucket.IsPattern(path)
+// validateMoveTo refuses a target in which files would land where they are looked for.
+func (s Source) validateMoveTo(include []disk.Glob) error {
+	target, err := filepath.Abs(s.AfterRead.MoveTo)
+	if err != nil {
+		return fmt.Errorf("afterRead: %w", err)
+	}
+	for _, glob := range include {
+		switch {
+		case disk.SameDir(target, glob.Base), namesFile(glob) && disk.SameDir(target, filepath.Dir(glob.Base)):
+			return fmt.Errorf("afterRead: moveTo is %s, where include finds the files; name another directory", target)
+		case s.AfterRead.KeepPath && !glob.Literal() && disk.Within(disk.Resolve(glob.Base), disk.Resolve(target)):
+			return fmt.Errorf("afterRead: with keepPath, a file could land in %s and be read again; name a moveTo that is not above it", glob.Base)
+		}
+	}
+	return nil
 }
 
+// namesFile reports whether a pattern is the name of one file. If nothing is there yet, an
+// extension says so.
+func namesFile(glob disk.Glob) bool {
+	info, err := os.Stat(glob.Base)
+	return glob.Literal() && (err == nil && !info.IsDir() || err != nil && filepath.Ext(glob.Base) != "")
+}
+
+// Remote reports whether a path or pattern is in a bucket.
+func Remote(path string) bool { return bucket.IsPattern(path) }
+
+// Includes parts Include into local patterns and those of buckets.
 func (s Source) Includes() (paths, urls []string) {
 	for _, include := range s.Include {
 		if Remote(include) {
@@ -72,7 +94,7 @@ func (s Source) newScanner(avoid, ignore []string) (*disk.Scanner, error) {
 		if err != nil {
 			return nil, fmt.Errorf("include: %w", err)
 		}
-		if slices.Contains(avoid, glob.Base) {
+		if slices.ContainsFunc(scanner.Avoid, func(dir string) bool { return disk.SameDir(dir, glob.Base) }) {
 			return nil, fmt.Errorf("include: %s is the dataDirectory or a moveTo target, and those are never watched", glob.Base)
 		}
 		scanner.Include = append(scanner.Include, glob)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,20 +21,8 @@ import (
 
 // Handler takes one version to S3 or to the sink. It is called concurrently, and must
 // be idempotent for a drop.Version. An error means that it is to be called again later,
-// unless the error wraps drop.ErrGone.
-type Handler func(ctx context.Context, file drop.File) (Outcome, error)
-
-// Outcome is how a Handler finished a version.
-type Outcome int
-
-const (
-	// Clean is shipped, or delivered with no rejects.
-	Clean Outcome = iota
-	// Flawed is failed, or delivered with rejects.
-	Flawed
-	// Known is finished by some earlier call, which may have read other bytes.
-	Known
-)
+// unless the error wraps drop.ErrGone. With no error, the outcome is final.
+type Handler func(ctx context.Context, file drop.File) (drop.Outcome, error)
 
 // Command is what a Watcher works with.
 type Command struct {
@@ -62,8 +51,9 @@ type Watcher struct {
 
 	faults atomic.Int64
 	// CutShort is set if a single pass ends before it has looked at everything.
-	CutShort    atomic.Bool
-	lastUnsaved atomic.Pointer[time.Time]
+	CutShort       atomic.Bool
+	lastUnsaved    atomic.Pointer[time.Time]
+	unknownWriters sync.Once
 }
 
 // New checks the options. It reads no file.
@@ -80,12 +70,8 @@ func New(opts Options, cmd Command, newTracker NewTracker) (*Watcher, error) {
 		}
 	}
 	for i, dir := range avoid {
-		if Remote(dir) {
-			continue
-		}
-		var err error
-		if avoid[i], err = filepath.Abs(dir); err != nil {
-			return nil, err
+		if !Remote(dir) {
+			avoid[i] = absolute(dir)
 		}
 	}
 	for _, s := range opts.Sources {
@@ -114,9 +100,9 @@ func (w *Watcher) Run(ctx context.Context) (Summary, error) {
 func (w *Watcher) Figures() Figures { return w.Counters.figures() }
 
 // FinishedAs is the state of a version that a Handler has finished.
-func (w *Watcher) FinishedAs(outcome Outcome) ledger.State {
+func (w *Watcher) FinishedAs(outcome drop.Outcome) ledger.State {
 	switch {
-	case outcome == Flawed:
+	case outcome == drop.Failed || outcome == drop.Rejected:
 		return ledger.Failed
 	case w.Store.Purpose() == state.Ship:
 		return ledger.Shipped
@@ -143,6 +129,15 @@ func (w *Watcher) Save(ctx context.Context, change func(state.Tx) error) error {
 	return fmt.Errorf("%w: %w", errUnsaved, err)
 }
 
+// Get reads one record. It has no State if there is none.
+func (w *Watcher) Get(ctx context.Context, key state.Key) (r state.Record, err error) {
+	err = w.Store.View(ctx, func(tx state.Tx) (err error) {
+		r, err = tx.Get(key)
+		return err
+	})
+	return r, err
+}
+
 // Put saves one record.
 func (w *Watcher) Put(ctx context.Context, r state.Record) error {
 	return w.Save(ctx, func(tx state.Tx) error { return tx.Put(r) })
@@ -150,6 +145,20 @@ func (w *Watcher) Put(ctx context.Context, r state.Record) error {
 
 // TrySave is Save for what only status reads, and so need not be tried again.
 func (w *Watcher) TrySave(ctx context.Context, change func(state.Tx) error) { _ = w.Save(ctx, change) }
+
+// NoticeUnknownWriters explains, once, why files such as the one at path wait for so long.
+func (w *Watcher) NoticeUnknownWriters(path string, wait time.Duration) {
+	w.unknownWriters.Do(func() {
+		w.Log.Info(fmt.Sprintf("cannot tell whether a file is still being written, so it must stand still for %v. "+
+			"Linux tells this on a local disk, to the file's owner or with CAP_LEASE; settleTime sets another time", wait), "path", path)
+	})
+}
+
+// absolute leaves a path as it is if the working directory is gone; using it then fails.
+func absolute(path string) string {
+	abs, _ := filepath.Abs(path)
+	return cmp.Or(abs, path)
+}
 
 // Earliest is the earlier of two times, of which zero stands for never.
 func Earliest(a, b time.Time) time.Time {

@@ -56,26 +56,7 @@ func blame(err error) error {
 	return fmt.Errorf("%w: %s", ErrDamaged, err.Error())
 }
 
-// HashFile is Hash for all that At reads.
-func HashFile(ctx context.Context, f io.ReaderAt, inflate bool) (string, error) {
-	r, err := At(f, inflate, 0)
-	if err != nil {
-		return "", err
-	}
-	defer r.Close()
-	return Hash(ctx, r)
-}
-
-// Hash is the stored form of the 128-bit XXH3 of all that r gives.
-func Hash(ctx context.Context, r io.Reader) (string, error) {
-	hasher := xxh3.New()
-	if _, err := io.Copy(hasher, cancellable{ctx, r}); err != nil {
-		return "", err
-	}
-	return hashText(hasher.Sum128()), nil
-}
-
-// HashBytes is Hash for data in memory.
+// HashBytes is the stored form of the 128-bit XXH3 of data.
 func HashBytes(data []byte) string { return hashText(xxh3.Hash128(data)) }
 
 func hashText(sum xxh3.Uint128) string {

@@ -17,7 +17,9 @@ type Scanner struct {
 	// Avoid holds directories that are never entered, under whatever name.
 	Avoid []string
 
-	dirs map[string]Stamp // as the last scan found them, before it listed them
+	dirs    map[string]Stamp // as the last scan found them, before it listed them
+	avoided []string
+	bases   resolvedBases
 }
 
 // Fault is a path that a scan could not look at, or had to leave out.
@@ -35,7 +37,7 @@ func (f Fault) Hides(path string) bool {
 
 // Scan calls visit for every file, once for each glob that takes it.
 func (s *Scanner) Scan(visit func(File)) []Fault {
-	s.dirs = make(map[string]Stamp, len(s.dirs))
+	s.dirs, s.avoided = make(map[string]Stamp, len(s.dirs)), nil
 	w := walk{Scanner: s, visit: visit}
 	for _, dir := range s.Avoid {
 		if info, err := os.Stat(dir); err == nil {
@@ -60,6 +62,9 @@ func (s *Scanner) Changed() bool {
 	}
 	return false
 }
+
+// Avoided gives the directories that the last scan would have entered but for Avoid.
+func (s *Scanner) Avoided() []string { return slices.Compact(slices.Sorted(slices.Values(s.avoided))) }
 
 // Takes reports whether a scan would take a file at path.
 func (s *Scanner) Takes(path string) bool {
@@ -140,8 +145,12 @@ func (w *walk) list(root *os.Root, path string, depth int) error {
 	}
 	defer dir.Close()
 	info, err := dir.Stat()
-	if err != nil || slices.ContainsFunc(w.avoid, func(a fs.FileInfo) bool { return os.SameFile(a, info) }) {
+	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(w.avoid, func(a fs.FileInfo) bool { return os.SameFile(a, info) }) {
+		w.avoided = append(w.avoided, filepath.Clean(path))
+		return nil
 	}
 	w.dirs[path] = StampOf(info)
 	for {

@@ -152,7 +152,7 @@ func (a admission) begin(seen *sighting, l *content.Log) error {
 	f := a.follower
 	r := state.Record{
 		Version: drop.Version{Source: f.Name, Host: f.Watcher.Host, Path: cmp.Or(seen.active, seen.Path), Stream: rand.Text()[:16]},
-		Tail:    &state.Tail{Horizon: l.Modified, Born: l.Modified}, State: f.Watcher.FinishedAs(watch.Clean),
+		Tail:    &state.Tail{Horizon: l.Modified, Born: l.Modified}, State: f.Watcher.FinishedAs(drop.Done),
 	}
 	if horizon, known := a.horizon[r.Path]; known {
 		r.Tail.Horizon = horizon

@@ -28,7 +28,7 @@ type segment struct {
 	gone   atomic.Bool
 
 	// outcome is that of the last try, and newFault that its error had not been said before.
-	outcome  watch.Outcome
+	outcome  drop.Outcome
 	newFault bool
 }
 
@@ -60,7 +60,7 @@ func (sg *segment) Run(ctx context.Context) error {
 	return err
 }
 
-func (sg *segment) handOver(ctx context.Context) (watch.Outcome, error) {
+func (sg *segment) handOver(ctx context.Context) (drop.Outcome, error) {
 	f, file := sg.stream.of, sg.file
 	file.Open = func(ctx context.Context, offset int64) (io.ReadCloser, error) {
 		if sg.gone.Load() {
@@ -74,7 +74,7 @@ func (sg *segment) handOver(ctx context.Context) (watch.Outcome, error) {
 		if leave(); err == nil {
 			file.Open = open
 		} else if !errors.Is(err, drop.ErrGone) {
-			return watch.Flawed, err
+			return drop.Failed, err
 		}
 	}
 	return f.HandOver(ctx, file, &sg.stream.pending)
@@ -94,16 +94,16 @@ func (sg *segment) Ran(err error) queue.Verdict {
 		}
 		return watch.VerdictOn(err)
 	}
-	lost := gone || sg.outcome == watch.Flawed && (sg.gone.Load() || st.Tail.Print.End < st.Offset+st.Size)
+	lost := gone || sg.outcome == drop.Failed && (sg.gone.Load() || st.Tail.Print.End < st.Offset+st.Size)
 	switch {
 	case lost:
 		st.fail(fmt.Sprintf("not all of bytes %d to %d could be sent before the file was truncated or deleted", st.Offset, st.Offset+st.Size))
-	case sg.outcome == watch.Flawed:
+	case sg.outcome == drop.Failed || sg.outcome == drop.Rejected:
 		f.Watcher.Counters.Add(ledger.Failed, 1, st.Size)
 	case st.counted:
-		f.Watcher.Counters.Add(f.Watcher.FinishedAs(watch.Clean), 0, st.Size)
+		f.Watcher.Counters.Add(f.Watcher.FinishedAs(drop.Done), 0, st.Size)
 	default:
-		f.Watcher.Counters.Add(f.Watcher.FinishedAs(watch.Clean), 1, st.Size)
+		f.Watcher.Counters.Add(f.Watcher.FinishedAs(drop.Done), 1, st.Size)
 		st.counted = true
 	}
 	if gone {

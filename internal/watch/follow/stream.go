@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/content"
@@ -223,7 +224,7 @@ func (st *stream) rest() {
 	st.of.Warnings.Clear(st.Path)
 	st.of.Warnings.Clear(st.At.Path)
 	if st.State == ledger.Waiting {
-		st.State, st.Error, st.Finished = st.of.Watcher.FinishedAs(watch.Clean), "", time.Now()
+		st.State, st.Error, st.Finished = st.of.Watcher.FinishedAs(drop.Done), "", time.Now()
 		st.touch()
 	}
 }

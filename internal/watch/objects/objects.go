@@ -19,6 +19,7 @@ import (
 	"github.com/snapship/snapship/internal/bucket"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/afterread"
 	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/queue"
 	"github.com/snapship/snapship/internal/watch/snapshot"
@@ -76,7 +77,10 @@ func (o *Storage) client(ctx context.Context, pattern int) (client *s3.Client, e
 // pattern is the index of the first pattern that takes the object at url, or -1.
 func (o *Storage) pattern(url string) int {
 	dir, _ := path.Split(url)
-	if !watch.Remote(url) || slices.Contains(o.avoid, dir) || slices.ContainsFunc(o.Exclude, func(glob string) bool { return bucket.Excludes(glob, url) }) {
+	avoided := slices.ContainsFunc(o.avoid, func(target string) bool {
+		return dir == target || o.Source.AfterRead.KeepPath && strings.HasPrefix(dir, target)
+	})
+	if !watch.Remote(url) || avoided || slices.ContainsFunc(o.Exclude, func(glob string) bool { return bucket.Excludes(glob, url) }) {
 		return -1
 	}
 	at := bucket.Locate(drop.Version{Path: url})
@@ -126,7 +130,7 @@ func (o *Storage) listPattern(ctx context.Context, i int, visit func(disk.File, 
 		if v := o.patterns[i].Version(o.Name, object); o.Takes(v.Path) {
 			// The ETag does for an object what ctime does for a file.
 			stamp := disk.Stamp{Size: v.Size, Modified: v.Modified.UnixNano(), Changed: int64(xxh3.HashString(v.Revision))}
-			visit(disk.File{Place: disk.Place{Path: v.Path}, Stamp: stamp}, v.Revision)
+			visit(disk.File{Place: disk.Place{Path: v.Path, Literal: literalFolder(o.patterns[i])}, Stamp: stamp}, v.Revision)
 		}
 	}
 	return found, nil
@@ -163,15 +167,18 @@ func (o *Storage) Find(ctx context.Context, r state.Record) (state.Record, error
 	return r, err
 }
 
-func (o *Storage) ApplyAfterRead(ctx context.Context, r state.Record) (disk.Place, error) {
+// AfterRead moves an object to the first target of a plan, or else deletes it.
+func (o *Storage) AfterRead(ctx context.Context, r state.Record, plan afterread.Plan) (disk.Place, error) {
 	defer o.connections.Enter()()
 	object, client, err := o.locate(ctx, r.Version)
-	if err == nil && o.AfterRead.MoveTo == "" {
+	if err == nil && len(plan.Targets) == 0 {
 		err = object.Delete(ctx, client)
 	} else if err == nil {
+		target := plan.Targets[0]
 		err = fs.ErrExist
 		for try := 0; errors.Is(err, fs.ErrExist); try++ {
-			to := bucket.Locate(drop.Version{Path: folder(o.AfterRead.MoveTo) + snapshot.ArchiveName(path.Base(object.Key), r.Modified, try)})
+			name := afterread.Name(path.Base(object.Key), r.Modified, try)
+			to := bucket.Locate(drop.Version{Path: folder(target.MoveTo) + target.Below + name})
 			err = object.Move(ctx, client, to.Bucket, to.Key)
 		}
 	}
@@ -179,4 +186,9 @@ func (o *Storage) ApplyAfterRead(ctx context.Context, r state.Record) (disk.Plac
 		err = watch.ErrMoved
 	}
 	return r.At.Place, err
+}
+
+// literalFolder is the length of a pattern's URL up to the last slash before its first wildcard.
+func literalFolder(p bucket.Pattern) int {
+	return strings.LastIndexByte(p.Scheme+"://"+p.Bucket+"/"+p.Prefix(), '/')
 }

@@ -31,50 +31,64 @@ func laneOf(size int64) lane {
 	return huge
 }
 
-// Lanes are shared by all sources.
+// places counts jobs by lane.
+type places [laneCount]int
+
+// Lanes are shared by the queues of all sources. A queue may take any free place. If none is
+// free it still gets its equal share, so that jobs that are stuck on one sink hold up no other.
 type Lanes struct {
-	mu      sync.Mutex
-	free    [laneCount]int
-	starved map[chan<- struct{}]struct{}
+	mu       sync.Mutex
+	capacity places
+	taken    places
+	// users counts the queues that have a place.
+	users   places
+	starved map[*Queue]struct{}
 }
 
 // NewLanes has room for a number of small files at once.
 func NewLanes(smallFiles int) *Lanes {
 	return &Lanes{
-		free:    [laneCount]int{small: smallFiles, medium: min(smallFiles, 16), large: 3, huge: 2},
-		starved: map[chan<- struct{}]struct{}{},
+		capacity: places{small: smallFiles, medium: min(smallFiles, 16), large: 3, huge: 2},
+		starved:  map[*Queue]struct{}{},
 	}
 }
 
-// enter takes a place if one is free, or if the caller insists. Otherwise wake is
-// signalled when the next place is given up.
-func (l *Lanes) enter(in lane, insist bool, wake chan<- struct{}) bool {
+// enter gives q a place, or else wakes it when the next is given up.
+func (l *Lanes) enter(q *Queue, in lane) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !insist && (l.free[in] <= 0 || in == huge && l.free[large] <= 0) {
-		l.starved[wake] = struct{}{}
+	if !l.admits(q, in) || in == huge && !l.admits(q, large) {
+		l.starved[q] = struct{}{}
 		return false
 	}
-	l.add(in, -1)
+	l.add(q, in, 1)
 	return true
 }
 
-func (l *Lanes) leave(in lane) {
+func (l *Lanes) admits(q *Queue, in lane) bool {
+	return l.taken[in] < l.capacity[in] || q.places[in]*l.users[in] < l.capacity[in]
+}
+
+func (l *Lanes) leave(q *Queue, in lane) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.add(in, 1)
-	for wake := range l.starved {
+	l.add(q, in, -1)
+	for starved := range l.starved {
 		select {
-		case wake <- struct{}{}:
+		case starved.wake <- struct{}{}:
 		default:
 		}
 	}
 	clear(l.starved)
 }
 
-func (l *Lanes) add(in lane, places int) {
-	l.free[in] += places
+func (l *Lanes) add(q *Queue, in lane, change int) {
+	if q.places[in] == 0 || q.places[in]+change == 0 {
+		l.users[in] += change
+	}
+	q.places[in] += change
+	l.taken[in] += change
 	if in == huge {
-		l.free[large] += places
+		l.add(q, large, change)
 	}
 }

@@ -80,7 +80,9 @@ type Queue struct {
 	ready    [laneCount][]*Job
 	unsorted bool
 	resting  []*Job
-	running  [laneCount]int
+	running  int
+	// places are those that the queue has in the lanes, whose lock guards them.
+	places places
 	// blocker is the failed job behind which an ordered queue waits.
 	blocker *Job
 	// During an outage, only one refused job is woken at a time, to probe.
@@ -150,10 +152,10 @@ func (q *Queue) Dispatch(ctx context.Context) {
 		in := laneOf(j.Size)
 		q.ready[in][0] = nil
 		q.ready[in], j.running = q.ready[in][1:], true
-		q.running[in]++
+		q.running++
 		go func() {
 			j.err = j.Worker.Run(ctx)
-			q.lanes.leave(in)
+			q.lanes.leave(q, in)
 			q.results <- j
 		}()
 	}
@@ -195,7 +197,10 @@ func (q *Queue) Spent() bool {
 	return q.abandoned || !waiting && (len(q.resting) == 0 || q.outage && q.probes >= OnceTries)
 }
 
-func (q *Queue) busy() bool { return q.running != [laneCount]int{} }
+// Abandoned reports whether an ordered single pass has given up on a job, and so starts no more.
+func (q *Queue) Abandoned() bool { return q.abandoned }
+
+func (q *Queue) busy() bool { return q.running > 0 }
 
 // next takes a place for the oldest job that can have one.
 func (q *Queue) next() *Job {
@@ -213,8 +218,8 @@ func (q *Queue) next() *Job {
 		if q.abandoned || q.ordered && (q.busy() || q.blocker != nil || j.Modified >= q.barrier) {
 			return nil
 		}
-		// A source may always have one job in a lane: another's stuck sink must not stop it.
-		if in := laneOf(j.Size); q.lanes.enter(in, q.running[in] == 0 && in != huge || !q.busy(), q.wake) {
+		entered := q.lanes.enter(q, laneOf(j.Size))
+		if entered {
 			return j
 		}
 	}
@@ -249,7 +254,7 @@ func (q *Queue) rouse(now time.Time) {
 
 func (q *Queue) finish(j *Job) {
 	j.running = false
-	q.running[laneOf(j.Size)]--
+	q.running--
 	if q.probe == j {
 		q.probe = nil
 	}

@@ -2,32 +2,46 @@ package snapshot
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"slices"
 	"time"
 
-	"github.com/snapship/snapship/internal/drop"
-	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
-	"github.com/snapship/snapship/internal/watch/content"
+	"github.com/snapship/snapship/internal/watch/afterread"
 	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
-// ApplyAfterRead carries out afterRead. The record is saved as clean before, and as removed
-// after, so that a start after a crash knows what is still owed.
-func (s *snapshots) ApplyAfterRead(ctx context.Context, r *state.Record) error {
-	if other, err := s.otherReader(ctx, *r); err != nil {
-		return err
-	} else if other != nil && other.AfterRead != (watch.AfterRead{}) {
-		return nil // the last to finish acts
-	} else if other != nil {
-		return fmt.Errorf("source %s has not finished the file", other.Name)
+// reader is a source that takes a file, and the path under which it does.
+type reader struct {
+	*watch.Loop
+	path string
+}
+
+// afterRead acts on a clean file, if this is the last source to finish it. The record is saved
+// as clean before, and as removed after, so that a start after a crash knows what is still owed.
+func (s *snapshots) afterRead(ctx context.Context, r *state.Record) error {
+	others := s.otherReaders(r.At.Path)
+	if i := slices.IndexFunc(others, func(other reader) bool { return other.AfterRead.Keeps() }); i >= 0 {
+		s.keptNotice.Do(func() {
+			s.Log.Warn("afterRead leaves the files that another source reads and keeps", "other", others[i].Name, "path", r.At.Path)
+		})
+		return nil
 	}
-	place, err := s.storage.ApplyAfterRead(ctx, *r)
+	var plan afterread.Plan
+	plan.Add(s.AfterRead, r.At.Place, s.ReadyMarker)
+	for _, other := range others {
+		theirs, err := other.recordOf(ctx, *r)
+		switch {
+		case err != nil:
+			return err
+		case theirs.Clean && theirs.Hash == r.Hash:
+			plan.Add(other.AfterRead, theirs.At.Place, other.ReadyMarker)
+		case !other.skips(theirs):
+			s.Log.Debug("afterRead waits for another source", "path", r.At.Path, "other", other.Name)
+			return nil
+		}
+	}
+	place, err := s.storage.AfterRead(ctx, *r, plan)
 	if err != nil {
 		return err
 	}
@@ -35,91 +49,38 @@ func (s *snapshots) ApplyAfterRead(ctx context.Context, r *state.Record) error {
 	return s.Watcher.Put(ctx, *r)
 }
 
-// otherReader finds a source that takes the same file and still needs it.
-func (s *snapshots) otherReader(ctx context.Context, r state.Record) (*watch.Loop, error) {
+// otherReaders finds the other sources that take the file at path, also through a link.
+func (s *snapshots) otherReaders(path string) (readers []reader) {
+	if len(s.Watcher.Loops) == 1 {
+		return nil
+	}
+	resolved := path
+	if s.Scanner != nil {
+		resolved = disk.Resolve(path)
+	}
 	for _, other := range s.Watcher.Loops {
-		if other == s.Loop || !other.Selects(r.At.Path) {
-			continue
+		paths := []string{path}
+		if other.Scanner != nil {
+			paths = append(paths, other.Scanner.Aliases(resolved)...)
 		}
-		var theirs state.Record
-		err := s.Watcher.Store.View(ctx, func(tx state.Tx) (err error) {
-			v := r.Version
-			v.Source = other.Name
-			theirs, err = tx.Get(state.KeyOf(v))
-			return err
-		})
-		if err != nil || theirs.State != ledger.Skipped && (!theirs.Clean || theirs.Hash != r.Hash) {
-			return other, err
+		i := slices.IndexFunc(paths, func(path string) bool { return other.Selects(path) && (other.Follow || !other.Temporary(path)) })
+		if i >= 0 && other != s.Loop {
+			readers = append(readers, reader{other, paths[i]})
 		}
 	}
-	return nil, nil
+	return readers
 }
 
-func (d local) ApplyAfterRead(ctx context.Context, r state.Record) (disk.Place, error) {
-	defer d.AfterReads.Enter()()
-	f, now, err := r.At.Open()
-	if disk.Absent(err) {
-		return r.At.Place, watch.ErrMoved
-	} else if err != nil {
-		return r.At.Place, err
+// recordOf is this source's record of the version that another source has as r.
+func (o reader) recordOf(ctx context.Context, r state.Record) (state.Record, error) {
+	v := r.Version
+	if v.Source = o.Name; o.path != r.At.Path {
+		v.Path = o.path
 	}
-	defer f.Close()
-	// Times can lie, so the content is checked again, and then that the name is still this file's.
-	if err = verify(ctx, f, r); errors.Is(err, drop.ErrGone) || now.Size != r.At.Size || now.Modified != r.At.Modified {
-		return r.At.Place, watch.ErrMoved
-	} else if err != nil {
-		return r.At.Place, err
-	}
-	place := r.At.Place
-	if d.AfterRead.MoveTo != "" {
-		place, err = d.archive(ctx, f, now)
-	}
-	if err == nil {
-		err = disk.Remove(f, now)
-	}
-	if errors.Is(err, disk.ErrChanged) {
-		return place, watch.ErrMoved
-	} else if err != nil || d.ReadyMarker == "" {
-		return place, err
-	}
-	if err := os.Remove(r.At.Path + d.ReadyMarker); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		d.Log.Warn("cannot delete the readyMarker", "path", r.At.Path+d.ReadyMarker, "error", err)
-	}
-	return place, nil
+	return o.Watcher.Get(ctx, state.KeyOf(v))
 }
 
-// archive puts a file in the moveTo directory, under the first name that is free or
-// holds the same already, as it does after a crash.
-func (d local) archive(ctx context.Context, f *os.File, file disk.File) (disk.Place, error) {
-	dir, err := filepath.Abs(d.AfterRead.MoveTo)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o750)
-	}
-	for try := 0; err == nil; try++ {
-		path := filepath.Join(dir, ArchiveName(filepath.Base(file.Path), file.Time(), try))
-		place := disk.Place{Path: path, Literal: len(dir)}
-		if err = disk.Duplicate(f, file, path); !errors.Is(err, fs.ErrExist) {
-			return place, err
-		}
-		same := state.Record{Version: drop.Version{Modified: file.Time(), Size: file.Size}}
-		if same.Hash, err = content.HashFile(ctx, f, false); err == nil {
-			if same, missed := foundAt(ctx, same, place); missed == nil && !same.Packed {
-				return place, nil
-			}
-		}
-	}
-	return disk.Place{}, err
-}
-
-// ArchiveName is a file's own name at first, and then that with its mtime before the extension.
-func ArchiveName(name string, modified time.Time, try int) string {
-	if try == 0 {
-		return name
-	}
-	mark := modified.UTC().Format("-20060102T150405Z")
-	if try > 1 {
-		mark += fmt.Sprintf("-%d", try)
-	}
-	ext := filepath.Ext(name)
-	return name[:len(name)-len(ext)] + mark + ext
+// skips reports whether the source has decided, or is going to decide, not to read a file.
+func (o reader) skips(r state.Record) bool {
+	return r.Reason == state.Existing || r.State != "" && r.Hash == "" && o.TooOldAt(r.At, r.Started)
 }

@@ -5,22 +5,31 @@ import (
 	"errors"
 	"time"
 
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/queue"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
 // Examined is what reading a file has shown.
 type Examined struct {
+	// Hash is what the record is to hold. Sums match the same bytes in any record.
 	Hash string
-	// Unpacked gives the hash of what is under the compression. It is nil for a plain file.
-	Unpacked func() (string, error)
+	Sums content.Sums
+	// Unpacked gives the sums of what is under the compression. It is nil for a plain file.
+	Unpacked func() (content.Sums, error)
 	// Data is all of a small file.
 	Data []byte
 	// Grew means that the file begins with all that its path held before.
 	Grew bool
+	// Open means that a process has the file open for writing.
+	Open bool
 }
+
+// holds reports whether the file has the bytes of a stored hash.
+func (e Examined) holds(stored string) bool { return stored == e.Hash || e.Sums.Match(stored) }
 
 var errGrew = errors.New("all of it is sent again; raise settleTime if it was still being written, or use `type: file` to follow it")
 
@@ -28,52 +37,24 @@ var errGrew = errors.New("all of it is sent again; raise settleTime if it was st
 // It leaves the task without a record if another path stands for the same version.
 func (t *task) identify(ctx context.Context) (data []byte, err error) {
 	s := t.of
-	old := s.TooOld(t.file)
-	var own, before, stray state.Record
-	if old || t.file.Size > queue.SmallSize || t.before != (state.Key{}) {
-		err = s.Watcher.Store.View(ctx, func(tx state.Tx) (err error) {
-			own, err = tx.Get(state.KeyOf(t.version()))
-			if err == nil && t.before != (state.Key{}) {
-				before, err = tx.Get(t.before)
-			}
-			if err == nil && old {
-				stray, err = tx.Stray(t.strayQuery())
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
+	old := s.TooOldAt(t.file, t.found)
+	e, unpacked, err := t.examine(ctx, old)
+	if err != nil {
+		return nil, err
 	}
-
-	var c Examined
-	var unpacked string
-	switch {
-	case own.Hash != "" && own.At.Stamp == t.file.Stamp && !s.owes(own):
-		c.Hash = own.Hash // it was out of sight for a while
-	case old && own.Hash == "" && stray.State == "":
-	default:
-		if c, err = s.storage.Examine(ctx, t.file, before); err != nil {
-			return nil, err
-		}
-		if unpacked, err = t.unpackedHash(ctx, c); err != nil {
-			return nil, err
-		}
-	}
-
 	var r state.Record
 	var fresh bool
 	err = s.Watcher.Save(ctx, func(tx state.Tx) (err error) {
-		if r, err = t.recognise(tx, c, unpacked); err != nil || r.State != "" && r.Missing.IsZero() && r.At.Path != t.file.Path {
+		r, err = t.recognise(tx, e, unpacked)
+		fresh = s.unread(r)
+		switch {
+		case err != nil || r.State != "" && r.Missing.IsZero() && r.At.Path != t.file.Path:
 			return err
-		}
-		if fresh = r.State == "" || r.Hash == "" && s.owes(r); fresh {
-			r = state.Record{Version: r.Version, Hash: c.Hash, State: ledger.Waiting, Started: time.Now()}
-			if old {
-				r.State, r.Reason = ledger.Skipped, state.TooOld
-			}
-		}
-		if r.State == ledger.Failed && !r.Missing.IsZero() && r.Reason == state.Vanished {
+		case fresh && old:
+			r = state.Record{Version: r.Version, State: ledger.Skipped, Reason: state.TooOld, Started: t.found}
+		case fresh:
+			r = state.Record{Version: r.Version, Hash: e.Hash, State: ledger.Waiting, Started: t.found}
+		case r.Reason == state.Vanished:
 			r.State, r.Reason = ledger.Waiting, ""
 		}
 		r.At, r.Missing, r.Removed = t.file, time.Time{}, false
@@ -82,79 +63,122 @@ func (t *task) identify(ctx context.Context) (data []byte, err error) {
 	if err != nil || r.At.Path != t.file.Path {
 		return nil, err
 	}
-	t.record, t.key, t.resumed = &r, state.KeyOf(r.Version), !fresh
-	if fresh && old {
-		s.Watcher.Counters.Add(ledger.Skipped, 1, r.Size)
-	} else if fresh && c.Grew {
-		s.growthWarnings.Warn("the file has grown since it was read", r.Path, errGrew)
+	t.record, t.note, t.resumed = &r, nil, !fresh
+	switch {
+	case fresh && old:
+		s.countSkipped(t.file, r.Reason)
+	case fresh && e.Grew:
+		s.notices.Warn("the file has grown since it was read", r.Path, errGrew)
+	case r.State != ledger.Waiting:
+		s.Log.Debug("the file is not sent again", "path", t.file.Path, "knownAs", r.Path, "state", r.State)
 	}
 	if r.Packed {
 		return nil, nil
 	}
-	return c.Data, nil
+	return e.Data, nil
 }
 
-// unpackedHash inflates a compressed file only if it may be a missing one.
-func (t *task) unpackedHash(ctx context.Context, c Examined) (string, error) {
-	if c.Unpacked == nil {
-		return "", nil
+// examine reads the file, unless the state shows that nothing would come of it. It also gives
+// the sums under the file's compression, if it may be what became of a missing one.
+func (t *task) examine(ctx context.Context, old bool) (e Examined, unpacked content.Sums, err error) {
+	s := t.of
+	var own, before state.Record
+	if t.note == nil && (old || t.file.Size > queue.SmallSize) {
+		own, err = s.Watcher.Get(ctx, state.KeyOf(t.version()))
 	}
-	var stray state.Record
-	err := t.of.Watcher.Store.View(ctx, func(tx state.Tx) (err error) {
-		stray, err = tx.Stray(t.strayQuery())
+	if err == nil && t.before != (state.Key{}) {
+		before, err = s.Watcher.Get(ctx, t.before)
+	}
+	if err != nil {
+		return e, unpacked, err
+	}
+	if own.Hash != "" && own.At.Stamp == t.file.Stamp && !s.unfinished(own) {
+		return Examined{Hash: own.Hash}, unpacked, nil // it was out of sight for a while
+	}
+	if old && own.Hash == "" {
+		if rotated, err := t.mayBeRotated(ctx); err != nil || !rotated {
+			return e, unpacked, err
+		}
+	}
+	e, err = s.storage.Examine(ctx, t.file, before)
+	if err == nil && e.Open && !old && !t.abandoned(time.Now()) {
+		err = watch.ErrMoved // a writer came while the file was queued
+	}
+	if err != nil || e.Unpacked == nil {
+		return e, unpacked, err
+	}
+	rotated, err := t.mayBeRotated(ctx)
+	if rotated {
+		unpacked, err = e.Unpacked()
+	}
+	return e, unpacked, err
+}
+
+// mayBeRotated reports whether a file with this one's mtime is missing.
+func (t *task) mayBeRotated(ctx context.Context) (found bool, err error) {
+	err = t.of.Watcher.Store.View(ctx, func(tx state.Tx) error {
+		stray, err := tx.Stray(t.strayQuery())
+		found = stray.State != ""
 		return err
 	})
-	if err != nil || stray.State == "" {
-		return "", err
-	}
-	return c.Unpacked()
+	return found, err
 }
 
 // recognise finds the file's record: that of its own name, or else that of a file
 // that rotation has renamed or compressed. A new file's has only its Version.
-func (t *task) recognise(tx state.Tx, c Examined, unpacked string) (state.Record, error) {
+func (t *task) recognise(tx state.Tx, e Examined, unpacked content.Sums) (state.Record, error) {
 	v := t.version()
-	// Most files end here, after one question.
-	if recalled, err := tx.Recalls(v); err != nil || !recalled {
-		return state.Record{Version: v}, err
+	var own state.Record
+	var err error
+	if t.note == nil {
+		own, err = tx.Get(state.KeyOf(v))
 	}
-	own, err := tx.Get(state.KeyOf(v))
-	if err == nil && own.Hash != "" && own.Hash != c.Hash {
-		v.Revision = c.Hash
+	if err == nil && own.Hash != "" && !e.holds(own.Hash) {
+		v.Revision = e.Sums.XXH3
 		own, err = tx.Get(state.KeyOf(v))
 	}
 	if own.State == "" {
 		own.Version = v
 	}
-	unread := own.State == "" || own.State == ledger.Waiting && own.Hash == ""
+	own.Packed = false
+	unread := t.of.unread(own)
 	if err != nil || watch.Remote(v.Path) || !unread && (!own.Missing.IsZero() || own.At.Path == v.Path) {
-		own.Packed = false
-		return own, err
+		return withHash(own, e.Hash), err
 	}
-
-	stray, err := t.stray(tx, c, unpacked)
+	stray, err := t.stray(tx, e, unpacked)
 	switch {
 	case err != nil || stray.State == "":
 		return own, err
-	case unread && own.State != "":
+	case t.of.unread(stray): // maxAge has been raised since it was skipped
+		return own, tx.Delete(state.KeyOf(stray.Version))
+	case unread:
 		err = tx.Delete(state.KeyOf(own.Version))
 	}
 	return stray, err
 }
 
-func (t *task) stray(tx state.Tx, c Examined, unpacked string) (state.Record, error) {
+// stray finds the missing record that the file is, by its bytes or by those under its compression.
+func (t *task) stray(tx state.Tx, e Examined, unpacked content.Sums) (state.Record, error) {
 	query := t.strayQuery()
-	for _, hash := range []string{c.Hash, unpacked} {
-		if query.Hash = &hash; hash == "" {
-			continue
-		}
-		if r, err := tx.Stray(query); err != nil || r.State != "" {
-			r.Packed = hash == unpacked
-			return r, err
+	// Most files end here, after one question.
+	if r, err := tx.Stray(query); err != nil || r.State == "" {
+		return r, err
+	}
+	for _, sums := range []content.Sums{e.Sums, unpacked} {
+		for _, hash := range []string{sums.SHA256, sums.XXH3} {
+			if hash == "" {
+				continue
+			}
+			query.Hash = &hash
+			if r, err := tx.Stray(query); err != nil || r.State != "" {
+				r.Packed = sums == unpacked
+				return withHash(r, sums.SHA256), err
+			}
 		}
 	}
 	// A skipped file was never read, and is known by its mtime and size.
-	if query.Hash = new(""); c.Unpacked == nil {
+	query.Hash = new("")
+	if e.Unpacked == nil {
 		query.Size = &t.file.Size
 	}
 	return tx.Stray(query)
@@ -162,4 +186,32 @@ func (t *task) stray(tx state.Tx, c Examined, unpacked string) (state.Record, er
 
 func (t *task) strayQuery() state.StrayQuery {
 	return state.StrayQuery{Source: t.of.Name, Modified: t.file.Modified}
+}
+
+// withHash gives a record of state version 1 the hash of today.
+func withHash(r state.Record, hash string) state.Record {
+	if content.IsXXH3(r.Hash) {
+		r.Hash = hash
+	}
+	return r
+}
+
+// upgradeHash does the same for an unfinished record whose file has not been read yet.
+func (s *snapshots) upgradeHash(ctx context.Context, r *state.Record) error {
+	if !content.IsXXH3(r.Hash) {
+		return nil
+	}
+	f, err := s.storage.Opener(*r)(ctx, 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	sums, err := content.Sum(ctx, f)
+	if errors.Is(err, drop.ErrGone) || err == nil && !sums.Match(r.Hash) {
+		return watch.ErrMoved
+	} else if err != nil {
+		return err
+	}
+	r.Hash = sums.SHA256
+	return s.Watcher.Put(ctx, *r)
 }

@@ -1,16 +1,17 @@
 package snapshot
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
-	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/afterread"
 	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/queue"
@@ -47,60 +48,45 @@ func (d local) Examine(ctx context.Context, file disk.File, before state.Record)
 	if _, err := io.ReadFull(f, head); err != nil {
 		return Examined{}, unlessMoved(f, file, err)
 	}
-	var c Examined
-	if decode.Compressed(head) {
-		c.Unpacked = func() (string, error) { return d.unpackedHash(ctx, file) }
-	} else if unit, cut := d.endsInRecord(f, file); cut {
-		return c, fmt.Errorf("its size, %d, is no multiple of recordBytes, %d", file.Size, unit)
-	}
+	e := Examined{Open: disk.WritersOf(f) == disk.HasWriter}
+	var whole io.ReaderAt = f
 	if file.Size <= queue.SmallSize {
-		c.Data, c.Hash = head, content.HashBytes(head)
+		e.Data, whole = head, bytes.NewReader(head)
+	}
+	if decode.Compressed(head) {
+		e.Unpacked = func() (content.Sums, error) { return d.unpackedSums(ctx, file) }
+	} else if _, err := decode.EndsRecord(whole, file.Size, file.Path, d.Decode); err != nil {
+		return e, unlessMoved(f, file, err) // such as a SAP file that ends inside a record
+	}
+	if e.Data != nil {
+		e.Sums = content.SumBytes(e.Data)
 	} else {
-		c.Hash, err = content.Hash(ctx, io.NewSectionReader(f, 0, file.Size))
+		e.Sums, err = content.Sum(ctx, io.NewSectionReader(f, 0, file.Size))
 	}
 	if err == nil && before.Hash != "" && before.Path == file.Path && 0 < before.Size && before.Size < file.Size {
-		var prefix string
-		prefix, err = content.Hash(ctx, io.NewSectionReader(f, 0, before.Size))
-		c.Grew = prefix == before.Hash
+		var prefix content.Sums
+		prefix, err = content.Sum(ctx, io.NewSectionReader(whole, 0, before.Size))
+		e.Grew = prefix.Match(before.Hash)
 	}
-	return c, unlessMoved(f, file, err)
+	e.Hash = e.Sums.SHA256
+	return e, unlessMoved(f, file, err)
 }
 
-// endsInRecord reports whether a SAP file ends inside a record, and how long those are.
-// A tar of such files does not, nor one in another format, which the Handler fails by name.
-func (d local) endsInRecord(f *os.File, file disk.File) (unit int64, cut bool) {
-	if unit = d.Decode.RecordSize(file.Path); unit == 1 || file.Size == 0 {
-		return unit, false
-	}
-	open := func(offset int64) (io.ReadCloser, error) { return content.At(f, false, offset) }
-	reader, err := decode.Open(decode.Input{Name: file.Path, Size: file.Size, Open: open, Growing: true}, d.Decode, event.Position{})
-	if err != nil {
-		return unit, false
-	}
-	defer reader.Close()
-	first, err := reader.Next()
-	if err != nil {
-		return unit, file.Size < unit && errors.Is(err, io.EOF)
-	}
-	unit = reader.Resolved().RecordSize(file.Path)
-	return unit, first.Member == "" && (file.Size-reader.Position().Offset)%unit != 0
-}
-
-// unpackedHash is empty for a damaged file, which is then a new one for the Handler to fail.
-func (d local) unpackedHash(ctx context.Context, file disk.File) (string, error) {
+// unpackedSums are empty for a damaged file, which is then a new one for the Handler to fail.
+func (d local) unpackedSums(ctx context.Context, file disk.File) (content.Sums, error) {
 	if file.Size <= queue.SmallSize {
 		defer d.Reading.Enter()()
 	}
 	f, err := openAsSeen(file)
 	if err != nil {
-		return "", err
+		return content.Sums{}, err
 	}
 	defer f.Close()
-	hash, err := content.HashFile(ctx, f, true)
+	sums, err := content.SumFile(ctx, f, true)
 	if errors.Is(err, content.ErrDamaged) {
 		err = nil
 	}
-	return hash, unlessMoved(f, file, err)
+	return sums, unlessMoved(f, file, err)
 }
 
 func openAsSeen(file disk.File) (*os.File, error) {
@@ -114,7 +100,7 @@ func openAsSeen(file disk.File) (*os.File, error) {
 	return f, err
 }
 
-// unlessMoved gives err, or errMoved if f is no longer as the scan saw it.
+// unlessMoved gives err, or watch.ErrMoved if f is no longer as the scan saw it.
 func unlessMoved(f *os.File, file disk.File, err error) error {
 	info, statErr := f.Stat()
 	if statErr == nil && disk.StampOf(info) != file.Stamp {
@@ -129,11 +115,35 @@ func (d local) Find(ctx context.Context, r state.Record) (state.Record, error) {
 	if !d.StillSelects(r) {
 		return r, drop.ErrGone
 	}
-	found, err := findWhole(ctx, r)
-	if errors.Is(err, drop.ErrGone) && watch.MayReturn(r) {
-		err = errOutage
-	}
-	return found, err
+	return findWhole(ctx, r)
 }
 
-var errOutage = errors.New(watch.Away)
+func (d local) AfterRead(ctx context.Context, r state.Record, plan afterread.Plan) (disk.Place, error) {
+	defer d.AfterReads.Enter()()
+	f, now, err := r.At.Open()
+	if disk.Absent(err) {
+		return r.At.Place, watch.ErrMoved
+	} else if err != nil {
+		return r.At.Place, err
+	}
+	defer f.Close()
+	// Times can lie, so the content is checked again.
+	now.Stamp = r.At.Stamp
+	place, err := plan.Apply(ctx, f, now, func() error { return verify(ctx, f, r) })
+	if errors.Is(err, afterread.ErrChanged) || errors.Is(err, drop.ErrGone) || errors.Is(err, fs.ErrNotExist) && !exists(now.Path) {
+		return place, watch.ErrMoved
+	} else if err != nil {
+		return place, err
+	}
+	for _, marker := range plan.Markers {
+		if err := os.Remove(marker); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			d.Log.Warn("cannot delete the readyMarker", "path", marker, "error", err)
+		}
+	}
+	return place, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -13,7 +13,7 @@ import (
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
-// orphan is a version that was handed out, never finished, and is no longer where it was.
+// orphan is a version that was never finished, and is no longer where it was.
 type orphan struct {
 	job     queue.Job
 	pending watch.Pending
@@ -35,59 +35,53 @@ func (s *snapshots) startOrphans() (wanted time.Time) {
 	}
 	unexamined := map[int64]bool{}
 	for t := range s.tasks {
-		if !t.held && !t.job.Failed() {
+		// A file that waits for more than time, or cannot be read, is not waited for.
+		if t.queued.IsZero() && !t.verdict.again.IsZero() || !t.queued.IsZero() && !t.job.Failed() && !s.Queue.Abandoned() {
 			unexamined[t.file.Time().Unix()] = true
 		}
 	}
 	for _, o := range s.orphans {
 		switch due := o.record.Missing.Add(watch.VanishGrace); {
 		case o.job.Worker != nil:
+		case o.record.Hash == "": // nothing would tell it under another name
+			o.start()
 		case !s.Watcher.Once && time.Now().Before(due):
 			wanted = watch.Earliest(wanted, due)
 		case unexamined[o.record.Modified.Unix()]:
 			wanted = watch.Earliest(wanted, time.Now().Add(s.PollInterval))
 		default:
-			o.job = queue.Job{Modified: o.record.At.Modified, Path: o.record.Path, Size: o.record.Size, Worker: o}
-			s.Queue.Add(&o.job)
+			o.start()
 		}
 	}
 	return wanted
 }
 
+func (o *orphan) start() {
+	o.job = queue.Job{Modified: o.record.At.Modified, Path: o.record.Path, Size: o.record.Size, Worker: o}
+	o.of.Queue.Add(&o.job)
+}
+
 // Run finishes the version from wherever it lies, or else lets the Handler close it.
 func (o *orphan) Run(ctx context.Context) error {
 	s := o.of
-	var r state.Record
-	err := s.Watcher.Store.View(ctx, func(tx state.Tx) (err error) {
-		r, err = tx.Get(state.KeyOf(o.record.Version))
-		return err
-	})
+	r, err := s.Watcher.Get(ctx, state.KeyOf(o.record.Version))
 	if err != nil || r.State != ledger.Waiting || r.Missing.IsZero() {
 		return err
 	}
-	found, err := s.storage.Find(ctx, r)
+	found, err := r, drop.ErrGone
+	if r.Hash != "" {
+		found, err = s.storage.Find(ctx, r)
+	}
+	if errors.Is(err, drop.ErrGone) && s.Scanner != nil && s.StillSelects(r) && watch.MayReturn(r) {
+		err = errorOf(state.Away)
+	}
 	switch {
 	case err == nil:
 		return s.deliver(ctx, &found, s.storage.Opener(found), &o.pending, true)
-	case !errors.Is(err, drop.ErrGone):
-		s.Warn(ctx, "an unfinished file is waited for", r.At.Path, err)
-		return err
+	case errors.Is(err, drop.ErrGone):
+		return s.deliver(ctx, &r, nil, &o.pending, false)
 	}
-	outcome, err := s.HandOver(ctx, drop.File{Version: r.Version, Open: gone}, &o.pending)
-	switch {
-	case errors.Is(err, drop.ErrGone) || err == nil && outcome == watch.Flawed:
-		r.State, r.Reason, r.Error = ledger.Failed, state.Vanished, ""
-		s.Log.Warn("the file changed or vanished before it was finished", "path", r.Path)
-	case err == nil:
-		r.State, r.Error = s.Watcher.FinishedAs(outcome), ""
-	default:
-		s.Warn(ctx, watch.MsgWaiting, r.At.Path, err)
-		return err
-	}
-	r.Finished = time.Now()
-	if err = s.Watcher.Put(ctx, r); err == nil {
-		s.Watcher.Counters.Add(r.State, 1, r.Size)
-	}
+	s.Warn(ctx, "an unfinished file is waited for", r.At.Path, err)
 	return err
 }
 
@@ -103,4 +97,4 @@ func (o *orphan) end() {
 	delete(o.of.orphans, state.KeyOf(o.record.Version))
 }
 
-func gone(context.Context, int64) (io.ReadCloser, error) { return nil, drop.ErrGone }
+func openGone(context.Context, int64) (io.ReadCloser, error) { return nil, drop.ErrGone }

@@ -85,8 +85,8 @@ func verify(ctx context.Context, f *os.File, r state.Record) error {
 	if r.Hash == "" {
 		return nil
 	}
-	hash, err := content.HashFile(ctx, f, r.Packed)
-	if errors.Is(err, content.ErrDamaged) || err == nil && hash != r.Hash {
+	sums, err := content.SumFile(ctx, f, r.Packed)
+	if errors.Is(err, content.ErrDamaged) || err == nil && !sums.Match(r.Hash) {
 		return drop.ErrGone
 	}
 	return err

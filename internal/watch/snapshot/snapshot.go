@@ -1,16 +1,18 @@
-// Package snapshot tracks files that are read once, when they are complete.
+// Package snapshot tracks files that are read once, when they are complete. It owns when that
+// is (complete.go), the receipt of a file that is not yet read (note.go), which version a file
+// is (identify.go), and what becomes of one that goes missing (missing.go, orphan.go).
+// It may import watch and the packages below that, but not follow or objects.
 package snapshot
 
 import (
 	"context"
-	"errors"
-	"maps"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/afterread"
 	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/state"
 )
@@ -19,33 +21,37 @@ import (
 type Storage interface {
 	// List gives each file with its ETag, if it has one.
 	List(ctx context.Context, visit func(f disk.File, etag string)) []disk.Fault
+	// Changed and Takes are those of a watch.Tracker.
 	Changed() bool
 	Takes(path string) bool
-	// Examine reads what tells a settled file from others. Its path held before until now.
+	// Examine reads what tells a complete file from others. Its path held before until now.
 	Examine(ctx context.Context, f disk.File, before state.Record) (Examined, error)
 	Opener(state.Record) drop.Opener
-	// Find looks for a missing version. It gives drop.ErrGone if that is nowhere, and
-	// another error if it may yet come back.
+	// Find looks for a missing version. It gives drop.ErrGone if that is nowhere.
 	Find(ctx context.Context, r state.Record) (state.Record, error)
-	// ApplyAfterRead carries out afterRead, and says where the file went.
-	ApplyAfterRead(ctx context.Context, r state.Record) (disk.Place, error)
+	// AfterRead carries out a plan, and says where the file went. It gives watch.ErrMoved if
+	// the version is no longer there.
+	AfterRead(ctx context.Context, r state.Record, plan afterread.Plan) (disk.Place, error)
 }
 
-// snapshots keeps track of files that are read once, when they are complete.
+// snapshots is the watch.Tracker of one source's whole files.
 type snapshots struct {
 	*watch.Loop
-	storage        Storage
-	growthWarnings *watch.Warnings
+	storage Storage
+	// notices are said once, however the file goes on.
+	notices    *watch.Warnings
+	keptNotice sync.Once
 
 	entries map[string]*entry
 	tasks   map[*task]struct{}
-	// lists counts the lists, of which the last had listFaults.
+	// lists counts the lists, of which the first was at began, and the last had listFaults.
 	lists      int32
-	listFaults []disk.Fault
 	began      time.Time
-	// vanished are the records that are yet to be marked as missing.
-	vanished []state.Key
-	orphans  map[state.Key]*orphan
+	listFaults []disk.Fault
+	// missing and missingUnread have left their paths, which is yet to be saved.
+	missing       []state.Key
+	missingUnread []unreadFile
+	orphans       map[state.Key]*orphan
 }
 
 // entry is a file that is there. A tree has many, so it is small.
@@ -59,6 +65,14 @@ type entry struct {
 	task *task
 }
 
+// New tracks the files of a Loop in a Storage.
+func New(l *watch.Loop, storage Storage) watch.Tracker {
+	return &snapshots{
+		Loop: l, storage: storage, notices: watch.NewWarnings(l.Log),
+		entries: map[string]*entry{}, tasks: map[*task]struct{}{}, orphans: map[state.Key]*orphan{},
+	}
+}
+
 // keyOf is the key of an entry's record, or zero.
 func (s *snapshots) keyOf(e *entry) state.Key {
 	switch {
@@ -70,15 +84,16 @@ func (s *snapshots) keyOf(e *entry) state.Key {
 	return state.KeyOf(drop.Version{Source: s.Name, Path: e.Path, Modified: e.Time(), Size: e.Size})
 }
 
+// setKey makes a record the entry's. If that was an orphan's, the file has come back.
 func (s *snapshots) setKey(e *entry, key state.Key) {
-	if e.recorded, e.alias = true, nil; key != s.keyOf(e) {
+	e.recorded, e.alias = true, nil
+	if key != s.keyOf(e) {
 		e.alias = new(key)
 	}
-}
-
-// New tracks the files of a Loop in a Storage.
-func New(s *watch.Loop, on Storage) watch.Tracker {
-	return &snapshots{Loop: s, storage: on, growthWarnings: watch.NewWarnings(s.Log), entries: map[string]*entry{}, tasks: map[*task]struct{}{}, orphans: map[state.Key]*orphan{}}
+	if o := s.orphans[key]; o != nil && !o.job.Running() {
+		s.Queue.Cancel(&o.job)
+		o.end()
+	}
 }
 
 func (s *snapshots) Load(ctx context.Context) error {
@@ -90,22 +105,27 @@ func (s *snapshots) Load(ctx context.Context) error {
 		case !r.Missing.IsZero():
 			s.addOrphan(r)
 		case s.entries[r.At.Path] != nil:
-			s.vanished = append(s.vanished, state.KeyOf(r.Version))
+			s.missing = append(s.missing, state.KeyOf(r.Version))
 		default:
 			e := &entry{File: r.At}
+			s.entries[e.Path] = e
 			s.setKey(e, state.KeyOf(r.Version))
-			if s.entries[e.Path] = e; s.owes(r) {
-				s.begin(e, r.Revision)
-				e.task.resume(r)
+			if s.unfinished(r) {
+				s.begin(e, r.Revision, history{}).resume(r)
 			}
 		}
 	}
 	return nil
 }
 
-// owes reports whether there is more to do for a record.
-func (s *snapshots) owes(r state.Record) bool {
-	return r.State == ledger.Waiting || r.Clean && s.AfterRead != watch.AfterRead{} || r.Reason == state.TooOld && !s.TooOld(r.At)
+// unfinished reports whether there is more to do for a record.
+func (s *snapshots) unfinished(r state.Record) bool {
+	return r.State == ledger.Waiting || r.Clean && !s.AfterRead.Keeps() || s.unread(r)
+}
+
+// unread reports whether a record leaves its file still to be read. That is so for no record at all.
+func (s *snapshots) unread(r state.Record) bool {
+	return r.Hash == "" && r.Reason != state.Existing && (r.Reason != state.TooOld || !s.TooOld(r.At))
 }
 
 func (s *snapshots) Changed() bool          { return s.storage.Changed() }
@@ -113,57 +133,89 @@ func (s *snapshots) Takes(path string) bool { return s.storage.Takes(path) }
 func (*snapshots) Proceed(context.Context)  {}
 
 func (s *snapshots) List(ctx context.Context) []disk.Fault {
-	if s.lists++; s.lists == 1 {
+	s.lists++
+	if s.lists == 1 {
 		s.began = time.Now()
 	}
-	s.listFaults = s.storage.List(ctx, s.sight)
+	s.listFaults = s.storage.List(ctx, s.see)
 	return s.listFaults
 }
 
-func (s *snapshots) sight(f disk.File, etag string) {
+// see takes in one file of a list.
+func (s *snapshots) see(f disk.File, etag string) {
 	e := s.entries[f.Path]
 	switch {
-	case e == nil && (s.Watcher.Once && s.lists > 1 || !s.SelectsName(f.Path)), e != nil && e.listed == 0 && !s.SelectsName(f.Path):
+	case e == nil && s.Watcher.Once && s.lists > 1, (e == nil || e.listed == 0) && !s.SelectsName(f.Path):
 		return
 	case e == nil:
 		e = &entry{File: f}
 		s.entries[f.Path] = e
-		s.begin(e, etag)
+		s.begin(e, etag, history{})
 	case e.listed == s.lists:
 	case e.Stamp == f.Stamp:
 		e.Literal, e.Inode = f.Literal, f.Inode
 	case e.task != nil && e.task.job.Running():
 		e.task.outdated = true
 	default:
-		before := s.keyOf(e)
-		if e.task != nil && before == (state.Key{}) {
-			before = e.task.before
-		}
-		restless := s.lists > 1 && (s.Watcher.Once || e.task != nil && !e.task.queued)
-		s.release(e)
-		e.File = f
-		s.begin(e, etag)
-		e.task.before, e.task.restless = before, restless
+		s.restart(e, f, etag, s.lists > 1 && (s.Watcher.Once || e.task != nil && e.task.queued.IsZero()))
 	}
 	e.listed = s.lists
 }
 
-func (s *snapshots) begin(e *entry, etag string) {
-	e.task = &task{of: s, entry: e, file: e.File, etag: etag}
-	s.tasks[e.task] = struct{}{}
-	s.Watcher.Counters.Wait(&e.task.pending, e.Size)
+// begin gives an entry a task.
+func (s *snapshots) begin(e *entry, etag string, h history) *task {
+	t := &task{of: s, entry: e, file: e.File, etag: etag, history: h, temporary: s.Temporary(e.Path)}
+	if t.found.IsZero() {
+		t.found = time.Now()
+	}
+	e.task, s.tasks[t] = t, struct{}{}
+	if !t.temporary {
+		s.Watcher.Counters.Wait(&t.pending, e.Size)
+	}
+	return t
+}
+
+// restart begins anew with an entry whose path now holds f. A file that is still being written
+// keeps its receipt. One that was complete has been replaced, and is missing.
+func (s *snapshots) restart(e *entry, f disk.File, etag string, restless bool) {
+	t, key := e.task, s.keyOf(e)
+	h := history{before: key}
+	if t != nil && t.record == nil && !t.replacedBy(f) {
+		h = t.history
+		h.complete = h.complete && f.Stamp == e.Stamp
+		s.Queue.Cancel(&t.job)
+		s.end(t)
+	} else {
+		s.release(e)
+	}
+	e.File, h.restless = f, restless
+	if e.recorded {
+		s.setKey(e, key)
+	}
+	s.begin(e, etag, h)
 }
 
 // release parts an entry from the version that it held.
 func (s *snapshots) release(e *entry) {
-	if e.task != nil {
-		s.Queue.Cancel(&e.task.job)
-		s.end(e.task)
-	}
-	if e.recorded {
-		s.vanished = append(s.vanished, s.keyOf(e))
+	t := e.task
+	switch {
+	case !e.recorded:
+	case t != nil && t.record == nil && t.note != nil && !t.temporary:
+		s.missingUnread = append(s.missingUnread, t.asMissing())
+	default:
+		s.missing = append(s.missing, s.keyOf(e))
 	}
 	e.recorded = false
+	if t != nil {
+		s.Queue.Cancel(&t.job)
+		s.end(t)
+	}
+}
+
+func (s *snapshots) forget(e *entry) {
+	s.Warnings.Clear(e.Path)
+	s.notices.Clear(e.Path)
+	delete(s.entries, e.Path)
 }
 
 func (s *snapshots) end(t *task) {
@@ -180,77 +232,19 @@ func (s *snapshots) Review(ctx context.Context, start time.Time) (time.Time, err
 			e.task.outdated = true
 		default:
 			s.release(e)
-			s.Warnings.Clear(path)
-			delete(s.entries, path)
+			s.forget(e)
 		}
 	}
-	if err := errors.Join(s.markMissing(ctx), s.skipExisting(ctx)); err != nil {
+	// What is missing is saved before any new name is examined, which may be where a file went.
+	if err := s.saveMissing(ctx); err != nil {
 		return time.Time{}, err
 	}
-	return watch.Earliest(s.startSettled(ctx, start), s.startOrphans()), nil
-}
-
-// markMissing comes before any new name is examined, which may be where a file went.
-func (s *snapshots) markMissing(ctx context.Context) error {
-	if len(s.vanished) == 0 {
-		return nil
+	if err := s.skipExisting(ctx); err != nil {
+		return time.Time{}, err
 	}
-	var unfinished []state.Record
-	err := s.Watcher.Save(ctx, func(tx state.Tx) error {
-		unfinished = nil
-		for _, key := range s.vanished {
-			r, err := tx.Get(key)
-			r.Missing = time.Now()
-			switch {
-			case err != nil || r.State == "":
-			case r.State == ledger.Waiting && r.Hash == "":
-				err = tx.Delete(key)
-			case r.State == ledger.Waiting:
-				unfinished = append(unfinished, r)
-				fallthrough
-			default:
-				err = tx.Put(r)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
+	wanted, err := s.startComplete(ctx, start)
+	if len(s.missingUnread) > 0 {
+		wanted = start
 	}
-	s.vanished = nil
-	for _, r := range unfinished {
-		s.addOrphan(r)
-	}
-	return nil
-}
-
-// skipExisting notes the source's first start and, if asked to, what was there then.
-func (s *snapshots) skipExisting(ctx context.Context) error {
-	if s.Scans > 0 {
-		return nil
-	}
-	var skipped []*task
-	if s.Skipping {
-		skipped = slices.Collect(maps.Keys(s.tasks))
-	}
-	err := s.Watcher.Save(ctx, func(tx state.Tx) error {
-		for _, t := range skipped {
-			if err := tx.Put(t.note(ledger.Skipped, state.Existing)); err != nil {
-				return err
-			}
-		}
-		return tx.Begin(s.WatchName())
-	})
-	if err != nil {
-		return err
-	}
-	for _, t := range skipped {
-		s.setKey(t.entry, state.KeyOf(t.version()))
-		s.Watcher.Counters.Add(ledger.Skipped, 1, t.entry.Size)
-		s.end(t)
-	}
-	return nil
+	return watch.Earliest(wanted, s.startOrphans()), err
 }

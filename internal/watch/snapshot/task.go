@@ -21,22 +21,34 @@ type task struct {
 	entry   *entry
 	file    disk.File
 	etag    string
-	// before is the record that the path held until it changed.
-	before state.Key
+	history
 
-	// still is since when the file is known to have stood still.
-	still time.Time
-	// A restless file changed while it was waited for, and a held one waits for more than time.
-	restless, held bool
-	queued         bool
+	// temporary means that the file has the name of an unfinished one.
+	temporary bool
+	// known means that the version had a record before it was found, and so needs no note.
+	known bool
+	// still is since when the file is known to have stood still, and queued since when it has a job.
+	still, queued time.Time
+	verdict       verdict
 	// outdated means that a scan has seen the file change or go while the task ran.
 	outdated bool
 
-	// These belong to Run while it runs.
-	key    state.Key
-	record *state.Record
-	// resumed means that the record was handed out before.
+	// record is set once the version is identified, and resumed if it was handed over before.
+	// They belong to Run while it runs, and so does the note.
+	record  *state.Record
 	resumed bool
+}
+
+// history is what a task passes on to the next, while its file is still being written.
+type history struct {
+	found time.Time
+	note  *note
+	// before is the record that the path held until it changed.
+	before state.Key
+	// restless means that the file changed while it was waited for.
+	restless bool
+	// complete means that the file has been complete, and waited only for its turn.
+	complete bool
 }
 
 func (t *task) version() drop.Version {
@@ -49,38 +61,52 @@ func (t *task) version() drop.Version {
 	return v
 }
 
-// note is a record of the file that was made without reading it.
-func (t *task) note(in ledger.State, why state.Reason) state.Record {
-	return state.Record{Version: t.version(), At: t.file, State: in, Reason: why, Started: time.Now()}
-}
-
-// resume goes on with a version that was identified, perhaps under another name.
+// resume goes on from a record of an earlier process, which may be under another name.
 func (t *task) resume(r state.Record) {
-	if r.Hash != "" && r.State != ledger.Skipped {
-		t.record, t.key, t.resumed = &r, state.KeyOf(r.Version), true
+	if r.Hash != "" {
+		t.record, t.resumed, t.temporary = &r, true, false
+		t.of.Watcher.Counters.Wait(&t.pending, r.Size)
+		return
+	}
+	t.note = &note{key: state.KeyOf(r.Version), reason: r.Reason}
+	if r.State == ledger.Waiting {
+		t.found, t.complete = r.Started, r.Reason == "" && r.Error == ""
 	}
 }
 
-func (t *task) start() {
-	t.queued, t.held = true, false
+// replacedBy reports whether a complete file that was never read has made way for f. One that
+// has only grown, before its job had to wait, is still being written.
+func (t *task) replacedBy(f disk.File) bool {
+	switch {
+	case !t.complete || t.file.Size == 0 || f.Size == t.file.Size && f.Modified == t.file.Modified:
+		return false
+	case f.Inode == t.file.Inode && f.Size > t.file.Size:
+		return !t.queued.IsZero() && time.Since(t.queued) > time.Second
+	}
+	return true
+}
+
+func (t *task) start(now time.Time) {
+	t.queued, t.complete = now, true
 	t.job = queue.Job{Modified: t.file.Modified, Path: t.file.Path, Size: t.file.Size, Worker: t}
 	t.of.Queue.Add(&t.job)
 }
 
+// Run is one try to identify the file, hand it over, and carry out afterRead.
 func (t *task) Run(ctx context.Context) error {
 	s := t.of
 	var data []byte
+	var err error
 	if t.record == nil {
-		var err error
-		if data, err = t.identify(ctx); err != nil {
-			if s.Warn(ctx, "cannot read the file yet", t.file.Path, err) {
-				s.Watcher.TrySave(ctx, func(tx state.Tx) error { return t.noteWaiting(tx, err) })
-			}
-			return err
-		}
-		if t.record == nil {
-			return nil
-		}
+		data, err = t.identify(ctx)
+	} else {
+		err = s.upgradeHash(ctx, t.record)
+	}
+	if err != nil {
+		t.reportUnreadable(ctx, err)
+	}
+	if err != nil || t.record == nil {
+		return err
 	}
 	if t.record.State == ledger.Waiting {
 		open := s.storage.Opener(*t.record)
@@ -93,79 +119,55 @@ func (t *task) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	if !t.record.Clean || s.AfterRead == (watch.AfterRead{}) {
+	if !t.record.Clean || s.AfterRead.Keeps() {
 		return nil
 	}
-	err := s.ApplyAfterRead(ctx, t.record)
+	err = s.afterRead(ctx, t.record)
 	s.Warn(ctx, "afterRead cannot act yet", t.file.Path, err)
 	return err
 }
 
+// reportUnreadable logs a new fault, and puts it in the file's receipt.
+func (t *task) reportUnreadable(ctx context.Context, fault error) {
+	isNew := t.of.Warn(ctx, "cannot read the file yet", t.file.Path, fault)
+	if !isNew || t.note == nil {
+		return
+	}
+	r := t.unreadRecord(ledger.Waiting, "")
+	r.Error = fault.Error()
+	t.of.Watcher.TrySave(ctx, func(tx state.Tx) error { return tx.Put(r) })
+}
+
 func (t *task) Ran(err error) queue.Verdict {
 	s, e := t.of, t.entry
-	t.adopt()
-	if t.outdated || err == nil && t.record != nil && t.record.State == ledger.Failed {
+	if t.record != nil {
+		s.setKey(e, state.KeyOf(t.record.Version))
+	}
+	moved := errors.Is(err, watch.ErrMoved)
+	if moved || t.outdated || err == nil && t.record != nil && t.record.State == ledger.Failed {
 		s.Queue.HoldAfter(t.file.Modified)
 		s.Pace.Want(time.Now())
 	}
 	switch {
-	case errors.Is(err, watch.ErrMoved):
-		s.release(e)
-		s.begin(e, t.etag)
-		e.task.before, e.task.restless = t.before, true
-		s.Queue.HoldAfter(t.file.Modified)
-		s.Pace.Want(time.Now())
+	case moved:
+		s.restart(e, e.File, t.etag, true)
 	case err != nil:
-		t.outdated = false
+		// A file that cannot be read, such as a SAP file that ends inside a record, may yet be completed.
+		t.outdated, t.complete = false, false
 		return watch.VerdictOn(err)
 	default:
 		s.Warnings.Clear(e.Path)
 		s.end(t)
 		if t.record != nil && t.record.Removed {
-			delete(s.entries, e.Path)
+			s.forget(e)
 		}
 	}
 	return queue.Over
 }
 
-// adopt makes the record that the task has written the entry's.
-func (t *task) adopt() {
-	if t.key == (state.Key{}) {
-		return
-	}
-	t.of.setKey(t.entry, t.key)
-	if o := t.of.orphans[t.key]; o != nil && !o.job.Running() {
-		t.of.Queue.Cancel(&o.job)
-		o.end()
-	}
+func (s *snapshots) countSkipped(f disk.File, why state.Reason) {
+	s.Watcher.Counters.Add(ledger.Skipped, 1, f.Size)
+	s.Log.Debug("the file is skipped", "path", f.Path, "reason", why.Text())
 }
 
-// deliver hands a version out, and saves how that ended.
-func (s *snapshots) deliver(ctx context.Context, r *state.Record, open drop.Opener, t *watch.Pending, resumed bool) error {
-	outcome, err := s.HandOver(ctx, drop.File{Version: r.Version, Open: open}, t)
-	ended := *r
-	ended.State, ended.Reason, ended.Error, ended.Finished = s.Watcher.FinishedAs(outcome), "", "", time.Now()
-	// The ledger of run lies beside this state, so what it knows of a version that was
-	// handed out from here is about these bytes. An object in S3 may be anyone's.
-	ended.Clean = err == nil && (outcome == watch.Clean || outcome == watch.Known && (r.Clean || resumed && s.Watcher.Store.Purpose() == state.Run))
-	switch {
-	case errors.Is(err, drop.ErrGone):
-		ended.State, ended.Error = ledger.Failed, drop.ErrGone.Error()
-		s.Log.Warn("the file changed or vanished before it was finished", "path", r.Path)
-	case err != nil:
-		if s.Warn(ctx, watch.MsgWaiting, r.At.Path, err) {
-			r.Error = err.Error()
-			s.Watcher.TrySave(ctx, func(tx state.Tx) error { return tx.Put(*r) })
-		}
-		return err
-	case outcome == watch.Known && !ended.Clean && s.AfterRead != watch.AfterRead{}:
-		s.Log.Warn("afterRead leaves the file: it had arrived already, and nothing shows that it held the same bytes then", "path", r.At.Path)
-	}
-	if err := s.Watcher.Put(ctx, ended); err != nil {
-		r.Clean = ended.Clean // the next try is told no more than Known
-		return err
-	}
-	*r = ended
-	s.Watcher.Counters.Add(r.State, 1, r.Size)
-	return nil
-}
+func errorOf(reason state.Reason) error { return errors.New(reason.Text()) }

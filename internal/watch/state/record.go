@@ -35,7 +35,8 @@ type Record struct {
 	// At is where the file was last seen, and Packed that rotation has compressed it there.
 	At     disk.File
 	Packed bool
-	// Missing is since when the file has not been there. Removed means that afterRead took it.
+	// Missing is since when the file has not been there. Removed means that no other file can be
+	// this one: afterRead took it, or it was never read.
 	Missing time.Time
 	Removed bool
 
@@ -47,6 +48,14 @@ type Record struct {
 	// Clean means that exactly these bytes arrived, so that afterRead may act.
 	Clean             bool
 	Started, Finished time.Time
+}
+
+// SHA256 is that of a whole file, in hex. It is empty if the record does not hold it.
+func (r Record) SHA256() string {
+	if !content.IsSHA256(r.Hash) {
+		return ""
+	}
+	return r.Hash
 }
 
 // Tail is how far a followed file has been read.

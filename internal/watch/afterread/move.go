@@ -1,4 +1,4 @@
-package disk
+package afterread
 
 import (
 	"errors"
@@ -9,30 +9,13 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/snapship/snapship/internal/watch/disk"
 )
 
-// ErrChanged means that a path no longer holds the file that was opened.
-var ErrChanged = errors.New("the file has changed")
-
-// Remove deletes the name of the open file f, if that still is f with the size and mtime of file.
-func Remove(f *os.File, file File) error {
-	opened, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	named, err := os.Stat(file.Path)
-	if err != nil && !Absent(err) {
-		return err
-	}
-	if err != nil || !os.SameFile(opened, named) || named.Size() != file.Size || !named.ModTime().Equal(file.Time()) {
-		return ErrChanged
-	}
-	return os.Remove(file.Path)
-}
-
-// Duplicate gives the open file f a second name, or across file systems a copy, that is
-// safe against power loss. It gives fs.ErrExist if the name is taken.
-func Duplicate(f *os.File, file File, to string) error {
+// duplicate gives the open file f a second name, or across file systems a copy. It
+// gives fs.ErrExist if the name is taken.
+func duplicate(f *os.File, file disk.File, to string) error {
 	if _, err := os.Lstat(to); err == nil {
 		return fs.ErrExist
 	}
@@ -43,14 +26,11 @@ func Duplicate(f *os.File, file File, to string) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		err = copyTo(f, file, to)
 	}
-	if err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(to))
+	return err
 }
 
 // copyTo lets the copy appear under its name only once it is whole.
-func copyTo(f *os.File, file File, to string) error {
+func copyTo(f *os.File, file disk.File, to string) error {
 	info, err := f.Stat()
 	if err != nil {
 		return err
@@ -73,6 +53,25 @@ func copyTo(f *os.File, file File, to string) error {
 		return fs.ErrExist
 	}
 	return os.Rename(part.Name(), to)
+}
+
+// makeDirs is os.MkdirAll, safe against power loss.
+func makeDirs(dir string) error {
+	info, err := os.Stat(dir)
+	if err == nil && !info.IsDir() {
+		return &fs.PathError{Op: "mkdir", Path: dir, Err: syscall.ENOTDIR}
+	}
+	parent := filepath.Dir(dir)
+	if !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	if err := makeDirs(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o750); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncDir(parent)
 }
 
 func syncDir(path string) error {

@@ -1,0 +1,200 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/disk"
+	"github.com/snapship/snapship/internal/watch/state"
+)
+
+const (
+	// abandonedAfter is how long a file must have stood still for its writer to count as gone.
+	abandonedAfter = time.Hour
+	// warnAfter is how long a file may be written before it is taken for one that grows for good.
+	warnAfter = time.Minute
+)
+
+var errStillWritten = errors.New("the file is open for writing or keeps changing; one that grows needs `type: file`")
+
+// verdict is what one scan makes of a file that is not yet queued.
+type verdict struct {
+	complete bool
+	// reason is why the file waits, if that is for more than its first settle time.
+	reason state.Reason
+	// again is when another look may tell more. It is zero if there is no knowing, and
+	// newer files then go past this one.
+	again time.Time
+}
+
+// startComplete saves a receipt for each new file, queues those that are complete, and says
+// when the next may be.
+func (s *snapshots) startComplete(ctx context.Context, start time.Time) (wanted time.Time, err error) {
+	undecided := s.undecided()
+	var complete, toNote []*task
+	now := time.Now()
+	s.Queue.Unhold()
+	for t := range s.tasks {
+		if !t.queued.IsZero() || t.entry.listed != s.lists {
+			continue
+		}
+		v := t.judge(start, now)
+		if v.complete && undecided[t.file.Time().Unix()] {
+			v = verdict{again: now.Add(s.PollInterval)}
+		}
+		v = t.limitPatience(v, now)
+		if v.reason != t.verdict.reason && v.reason != "" {
+			s.explainWait(t, v.reason)
+		}
+		t.verdict = v
+		if t.needsNote(now) {
+			toNote = append(toNote, t)
+		}
+		if v.complete {
+			complete = append(complete, t)
+		} else if !v.again.IsZero() {
+			s.Queue.HoldAfter(t.file.Modified)
+			// A file that is written for ever must not keep a huge tree from resting.
+			if s.Watcher.Once || v.reason != state.Changing {
+				wanted = watch.Earliest(wanted, v.again)
+			}
+		}
+	}
+	if err := s.saveNotes(ctx, toNote); err != nil {
+		return time.Time{}, err
+	}
+	for _, t := range complete {
+		t.start(now)
+	}
+	return wanted, nil
+}
+
+// judge holds the rules for when a file is complete. The scan that saw it began at start.
+func (t *task) judge(start, now time.Time) verdict {
+	s := t.of
+	// One scan may see a file that is being renamed under both names, so it takes two.
+	first := t.still.IsZero()
+	if first {
+		t.still = now
+	}
+	settled := t.still.Add(s.SettleTime)
+	switch last := t.verdict; {
+	case t.temporary:
+		return verdict{reason: state.TemporaryName}
+	case s.Scanner == nil:
+		return verdict{complete: true} // an object appears whole
+	case (first || start.Before(settled)) && t.restless:
+		return verdict{reason: state.Changing, again: settled}
+	case first || start.Before(settled):
+		return verdict{again: settled}
+	case !s.hasMarker(t.file):
+		return verdict{reason: state.NoMarker}
+	case t.record != nil || t.abandoned(now) || s.TooOldAt(t.file, t.found):
+		return verdict{complete: true}
+	case last.reason != "" && last.reason != state.Changing && start.Before(last.again):
+		return last
+	}
+	unsureUntil := t.still.Add(s.UnsureSettleTime)
+	switch reason := s.inspect(t.file, s.ReadyMarker == "" && start.Before(unsureUntil)); reason {
+	case "":
+		return verdict{complete: true}
+	case state.OpenForWriting:
+		return verdict{reason: reason, again: now.Add(min(now.Sub(t.still)/10, time.Second))}
+	default:
+		return verdict{reason: reason, again: unsureUntil}
+	}
+}
+
+// abandoned reports whether the file has stood still for so long that it is read whatever holds it.
+// Its own times are believed unless it was seen to change: the clock of a share may be behind.
+func (t *task) abandoned(now time.Time) bool {
+	return now.Sub(t.still) > abandonedAfter ||
+		!t.restless && now.Sub(time.Unix(0, max(t.file.Changed, t.file.Modified))) > abandonedAfter
+}
+
+// inspect says what speaks against reading a settled file now. Unless it is strict, only a
+// writer does. A file that cannot be opened is left to its job, which reports that.
+func (s *snapshots) inspect(file disk.File, strict bool) state.Reason {
+	f, _, err := file.Open()
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	switch writers := disk.WritersOf(f); {
+	case writers == disk.HasWriter:
+		return state.OpenForWriting
+	case !strict:
+		return ""
+	case writers == disk.WritersUnknown:
+		return state.WritersUnknown
+	case file.Size == 0:
+		return state.Empty
+	}
+	if ends, _ := decode.EndsRecord(f, file.Size, file.Path, s.Decode); !ends {
+		return state.CutRecord
+	}
+	return ""
+}
+
+// limitPatience stops waiting for a file that may be written for ever, and warns of it.
+func (t *task) limitPatience(v verdict, now time.Time) verdict {
+	s := t.of
+	deadline := s.began.Add(watch.OncePatience * max(s.SettleTime, time.Second))
+	switch {
+	case v.reason != state.OpenForWriting && v.reason != state.Changing:
+	case s.Watcher.Once && (t.still.After(deadline) || v.reason == state.OpenForWriting && now.After(deadline)):
+		s.Warnings.Warn("left unfinished", t.file.Path, errStillWritten)
+		v.again = time.Time{}
+	case !s.Watcher.Once && now.Sub(t.found) > warnAfter:
+		s.Warnings.Warn("the file has been waiting for a minute", t.file.Path, errStillWritten)
+		if v.reason == state.OpenForWriting && now.Sub(t.still) > warnAfter {
+			v.again = time.Time{}
+		}
+	}
+	return v
+}
+
+// explainWait logs a new reason. A single pass says why it is slow or incomplete.
+func (s *snapshots) explainWait(t *task, reason state.Reason) {
+	s.Log.Debug("the file is not read yet", "path", t.file.Path, "reason", reason.Text())
+	switch {
+	case reason == state.WritersUnknown:
+		s.Watcher.NoticeUnknownWriters(t.file.Path, s.UnsureSettleTime)
+	case !s.Watcher.Once:
+	case reason == state.NoMarker:
+		s.Warnings.Log(slog.LevelInfo, "left waiting", t.file.Path, errorOf(reason))
+	case reason == state.Empty || reason == state.CutRecord:
+		s.Warnings.Log(slog.LevelInfo, "the file must stand still for "+s.UnsureSettleTime.String()+"; settleTime sets another time",
+			t.file.Path, errorOf(reason))
+	}
+}
+
+// undecided holds the mtimes, in seconds, of the versions that left their place while
+// under way. A new name with such an mtime may be one of them.
+func (s *snapshots) undecided() map[int64]bool {
+	seconds := map[int64]bool{}
+	for t := range s.tasks {
+		if t.job.Running() && t.outdated {
+			seconds[t.file.Time().Unix()] = true
+		}
+	}
+	for _, o := range s.orphans {
+		if o.job.Running() {
+			seconds[o.record.Modified.Unix()] = true
+		}
+	}
+	return seconds
+}
+
+func (s *snapshots) hasMarker(f disk.File) bool {
+	if s.ReadyMarker == "" {
+		return true
+	}
+	info, err := os.Lstat(f.Path + s.ReadyMarker)
+	return err == nil && !info.ModTime().Before(f.Time())
+}

@@ -1,0 +1,54 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/state"
+)
+
+// deliver hands a version over, and saves that it has ended. With no opener the version is
+// nowhere to be found, and the Handler is to close its receipt. Resumed means that it was
+// handed over before.
+func (s *snapshots) deliver(ctx context.Context, r *state.Record, open drop.Opener, p *watch.Pending, resumed bool) error {
+	file, vanished := drop.File{Version: r.Version, SHA256: r.SHA256(), Open: open}, open == nil
+	if vanished {
+		file.Open = openGone
+	}
+	outcome, err := s.HandOver(ctx, file, p)
+	gone := errors.Is(err, drop.ErrGone)
+	if err != nil && !gone {
+		isNew := s.Warn(ctx, watch.MsgWaiting, r.At.Path, err)
+		if isNew && !vanished {
+			r.Error = err.Error()
+			s.Watcher.TrySave(ctx, func(tx state.Tx) error { return tx.Put(*r) })
+		}
+		return err
+	}
+	ended := *r
+	ended.State, ended.Reason, ended.Error, ended.Finished = s.Watcher.FinishedAs(outcome), "", "", time.Now()
+	// The ledger of run lies beside this state, so what it knows of a version that was
+	// handed over from here is about these bytes. An object in S3 may be anyone's.
+	ended.Clean = !gone && (outcome == drop.Done || outcome == drop.Known && (r.Clean || resumed && s.Watcher.Store.Purpose() == state.Run))
+	switch {
+	case vanished && (gone || outcome == drop.Failed):
+		ended.State, ended.Reason = ledger.Failed, state.Vanished
+		s.Log.Warn("the file changed or vanished before it was finished", "path", r.Path)
+	case gone:
+		ended.State, ended.Error = ledger.Failed, drop.ErrGone.Error()
+		s.Log.Warn("the file changed or vanished before it was finished", "path", r.Path)
+	case outcome == drop.Known && !vanished && !ended.Clean && !s.AfterRead.Keeps():
+		s.Log.Warn("afterRead leaves the file: it had arrived already, and nothing shows that it held the same bytes then", "path", r.At.Path)
+	}
+	if err := s.Watcher.Put(ctx, ended); err != nil {
+		r.Clean = ended.Clean // the next try is told no more than Known
+		return err
+	}
+	*r = ended
+	s.Watcher.Counters.Add(r.State, 1, r.Size)
+	return nil
+}

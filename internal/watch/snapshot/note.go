@@ -1,0 +1,143 @@
+package snapshot
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/watch/state"
+)
+
+const (
+	// notesPerCommit keeps a large backlog from holding up the writes of other sources.
+	notesPerCommit = 1024
+	// noteRefresh is how often the receipt of a file that is being written gets its new size.
+	noteRefresh = 10 * time.Second
+)
+
+// note is a record that was made without reading the file. It is the file's receipt until then.
+type note struct {
+	key    state.Key
+	reason state.Reason
+	saved  time.Time
+}
+
+// unreadRecord is what a note holds.
+func (t *task) unreadRecord(in ledger.State, why state.Reason) state.Record {
+	return state.Record{Version: t.version(), At: t.file, State: in, Reason: why, Started: t.found}
+}
+
+// needsNote reports whether what is saved of a file that is not yet queued is out of date.
+func (t *task) needsNote(now time.Time) bool {
+	switch v := t.verdict; {
+	case t.record != nil || t.known:
+		return false
+	case t.temporary:
+		return t.abandoned(now)
+	case t.note == nil:
+		return true
+	case v.complete:
+		return t.note.reason != "" || t.note.key != state.KeyOf(t.version())
+	case v.reason == state.Changing && t.note.reason != state.Empty && t.note.reason != "":
+		return now.Sub(t.note.saved) > noteRefresh // a writer that pauses would have every pause saved
+	default:
+		return v.reason != t.note.reason && v.reason != ""
+	}
+}
+
+// saveNotes gives the files their receipts. One with a temporary name is skipped by that.
+func (s *snapshots) saveNotes(ctx context.Context, tasks []*task) error {
+	for tasks := range slices.Chunk(tasks, notesPerCommit) {
+		records := make([]state.Record, len(tasks))
+		saved := make([]bool, len(tasks))
+		for i, t := range tasks {
+			records[i] = t.unreadRecord(ledger.Waiting, t.verdict.reason)
+			if t.temporary {
+				records[i].State = ledger.Skipped
+			}
+		}
+		err := s.Watcher.Save(ctx, func(tx state.Tx) (err error) {
+			for i := 0; i < len(tasks) && err == nil; i++ {
+				saved[i], err = tasks[i].putNote(tx, records[i])
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for i, t := range tasks {
+			t.noteSaved(records[i], saved[i])
+		}
+	}
+	return nil
+}
+
+// putNote saves r in place of the task's last note, unless more is known of the version already.
+func (t *task) putNote(tx state.Tx, r state.Record) (saved bool, err error) {
+	key := state.KeyOf(r.Version)
+	if err := t.deleteOldNote(tx, key); err != nil {
+		return false, err
+	}
+	stored, err := tx.Get(key)
+	if err != nil || !t.of.unread(stored) {
+		return false, err
+	}
+	return true, tx.Put(r)
+}
+
+// deleteOldNote deletes the note of an earlier state of the file, which now has the given key.
+func (t *task) deleteOldNote(tx state.Tx, key state.Key) error {
+	if t.note == nil || t.note.key == key {
+		return nil
+	}
+	return tx.Delete(t.note.key)
+}
+
+func (t *task) noteSaved(r state.Record, saved bool) {
+	s, last := t.of, t.note
+	t.note, t.known, t.entry.recorded = nil, !saved, false
+	if saved {
+		t.note = &note{state.KeyOf(r.Version), r.Reason, time.Now()}
+		s.setKey(t.entry, t.note.key)
+	}
+	if !t.temporary {
+		return
+	}
+	if saved && (last == nil || last.reason != r.Reason) {
+		s.Watcher.Counters.Add(ledger.Skipped, 1, r.Size)
+		s.notices.Warn("skipped", r.Path, errorOf(r.Reason))
+	}
+	s.end(t)
+}
+
+// skipExisting notes the source's first start and, if asked to, what was there then.
+func (s *snapshots) skipExisting(ctx context.Context) error {
+	if s.Scans > 0 {
+		return nil
+	}
+	var skipped []*task
+	for t := range s.tasks {
+		// A file with a temporary name has yet to arrive.
+		if s.Skipping && !t.temporary {
+			skipped = append(skipped, t)
+		}
+	}
+	err := s.Watcher.Save(ctx, func(tx state.Tx) error {
+		for _, t := range skipped {
+			if err := tx.Put(t.unreadRecord(ledger.Skipped, state.Existing)); err != nil {
+				return err
+			}
+		}
+		return tx.Begin(s.WatchName())
+	})
+	if err != nil {
+		return err
+	}
+	for _, t := range skipped {
+		s.setKey(t.entry, state.KeyOf(t.version()))
+		s.countSkipped(t.file, state.Existing)
+		s.end(t)
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package watch
+
+import (
+	"context"
+	"slices"
+
+	"github.com/snapship/snapship/internal/watch/disk"
+)
+
+// checkTargets warns of a moveTo directory that holds files which the source would take, and
+// which afterRead did not put there. If they are all that the source has, that is a fault.
+func (l *Loop) checkTargets(ctx context.Context) {
+	for _, dir := range l.Scanner.Avoided() {
+		if disk.SameDir(dir, l.Avoid[0]) || l.Watcher.hasMovedTo(ctx, dir) {
+			continue
+		}
+		var inside string
+		var outside bool
+		everywhere := disk.Scanner{Include: l.Scanner.Include, Exclude: l.Scanner.Exclude, Avoid: l.Avoid[:1]}
+		everywhere.Scan(func(f disk.File) {
+			switch {
+			case !l.SelectsName(f.Path):
+			case disk.Within(f.Path, dir):
+				inside = f.Path
+			default:
+				outside = true
+			}
+		})
+		if inside == "" {
+			continue
+		}
+		l.Log.Warn("files that include matches are never read, because afterRead moves files to their directory; "+
+			"name another moveTo, or exclude this directory", "directory", dir, "example", inside)
+		if !outside {
+			l.Watcher.faults.Add(1)
+		}
+	}
+}
+
+func (w *Watcher) hasMovedTo(ctx context.Context, dir string) bool {
+	names := []string{dir}
+	for _, l := range w.Loops {
+		if to := l.AfterRead.MoveTo; to != "" && disk.SameDir(to, dir) {
+			names = append(names, absolute(to))
+		}
+	}
+	for r, err := range w.Store.All(ctx) {
+		if err != nil || r.Removed && slices.ContainsFunc(names, func(name string) bool { return disk.Within(r.At.Path, name) }) {
+			return true
+		}
+	}
+	return false
+}
