@@ -1,8 +1,8 @@
 package agent
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"path/filepath"
 
@@ -91,19 +91,5 @@ func (d *deliverer) handle(ctx context.Context, file drop.File) (drop.Outcome, e
 			result, err = d.deliver(ctx, job)
 		}
 	}
-	return outcomeOf(result, err)
-}
-
-func outcomeOf(result ingest.Result, err error) (drop.Outcome, error) {
-	switch {
-	case err != nil:
-		return drop.Failed, err
-	case result.Outcome == ingest.Wait || result.Outcome == ingest.More:
-		return drop.Failed, errors.New(result.Item.Error)
-	case result.Outcome == ingest.Failed || result.Item.Checkpoint.Counts.Rejected > 0:
-		return drop.Failed, nil
-	case !result.Worked:
-		return drop.Known, nil
-	}
-	return drop.Done, nil
+	return result.Outcome, cmp.Or(err, result.Err())
 }

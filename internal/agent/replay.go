@@ -134,11 +134,11 @@ func (d *deliverer) replayOne(ctx context.Context, item ledger.Item) bool {
 	if ctx.Err() != nil {
 		return false
 	}
-	outcome, err := outcomeOf(d.deliver(ctx, ingest.Job{File: d.find(ctx, item)}))
-	if err != nil {
+	result, err := d.deliver(ctx, ingest.Job{File: d.find(ctx, item)})
+	if err = cmp.Or(err, result.Err()); err != nil {
 		d.log.Warn("replay is waiting", "path", item.File.Path, "error", err)
 	}
-	return outcome != drop.Failed
+	return result.Outcome == drop.Done || result.Outcome == drop.Known
 }
 
 func (d *deliverer) find(ctx context.Context, item ledger.Item) drop.File {

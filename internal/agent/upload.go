@@ -25,13 +25,10 @@ func (u Upload) handler(log *slog.Logger) watch.Handler {
 	shipper := ship.New(u.Client, u.Options)
 	return func(ctx context.Context, file drop.File) (drop.Outcome, error) {
 		outcome, err := shipper.Ship(ctx, file)
-		if outcome == drop.Known {
-			return drop.Known, err
-		}
-		if err == nil && file.Stream == "" {
+		if outcome == drop.Done && file.Stream == "" {
 			log.Info("file shipped", "source", file.Source, "path", file.Path, "size", file.Size)
 		}
-		return drop.Done, err
+		return outcome, err
 	}
 }
 

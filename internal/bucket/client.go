@@ -1,5 +1,5 @@
 // Package bucket finds and reads objects in S3 and in stores that speak its
-// protocol, and sets up the AWS clients.
+// protocol, and sets up the AWS clients. It may import the leaves only.
 package bucket
 
 import (

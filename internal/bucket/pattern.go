@@ -7,17 +7,14 @@ import (
 	"fmt"
 	"iter"
 	"net/url"
-	"path"
 	"regexp"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/match"
 )
-
-const wildcards = `*?[{\`
 
 // Pattern selects other tools' objects: s3://bucket/glob or gs://bucket/glob, with
 // the optional parameters region, scheme and endpoint_override.
@@ -28,7 +25,7 @@ type Pattern struct {
 	// Endpoint is the URL of the store, or empty for AWS.
 	Endpoint string
 
-	spelled string // Glob for doublestar
+	glob match.Glob
 }
 
 // IsPattern reports whether s names objects rather than files.
@@ -45,13 +42,14 @@ func ParsePattern(s string) (Pattern, error) {
 	}
 	var p Pattern
 	p.Scheme, p.Bucket, p.Glob = splitURL(s)
-	p.spelled = spellOut(p.Glob)
+	var err error
+	p.glob, err = parseGlob(p.Glob)
 	switch {
 	case strings.ContainsAny(p.Bucket, "@:"):
 		return p, errors.New("a bucket URL takes no credentials or port; use the AWS variables and endpoint_override")
-	case !IsPattern(s) || p.Bucket == "" || strings.ContainsAny(p.Bucket, wildcards):
+	case !IsPattern(s) || p.Bucket == "" || strings.ContainsAny(p.Bucket, match.Special):
 		return p, fmt.Errorf("%q does not start with s3://BUCKET/ or gs://BUCKET/", s)
-	case !doublestar.ValidatePattern(p.spelled):
+	case err != nil:
 		return p, fmt.Errorf("%q is not a valid glob", s)
 	case strings.HasPrefix(p.Glob, drop.Prefix):
 		return p, fmt.Errorf("%q: keys under %s are snapship's own", s, drop.Prefix)
@@ -91,36 +89,21 @@ func splitURL(s string) (scheme, bucket, key string) {
 	return scheme, bucket, key
 }
 
-// spellOut makes a directory mean its objects, and lets a ** inside a name, as in
-// **.csv, span directories too.
-func spellOut(glob string) string {
-	levels := strings.Split(glob, "/")
-	for i, level := range levels {
-		if level != "**" {
-			levels[i] = strings.ReplaceAll(level, "**", "{*,*/**/*}")
-		}
+// parseGlob also lets a key with no wildcard mean the objects in the directory of that name.
+func parseGlob(glob string) (match.Glob, error) {
+	if glob != "" && !strings.HasSuffix(glob, "/") && match.Prefix(glob) == glob {
+		glob += "{,/*}"
 	}
-	if last := len(levels) - 1; levels[last] == "" {
-		levels[last] = "*"
-	} else if !strings.ContainsAny(glob, wildcards) {
-		levels[last] += "{,/*}"
-	}
-	return strings.Join(levels, "/")
+	return match.Parse(glob)
 }
 
 // Prefix is the literal start of every matching key.
-func (p Pattern) Prefix() string {
-	if i := strings.IndexAny(p.Glob, wildcards); i >= 0 {
-		return p.Glob[:i]
-	}
-	return p.Glob
-}
+func (p Pattern) Prefix() string { return match.Prefix(p.Glob) }
 
 // Match reports whether p selects an object. It never selects one of snapship's
 // own, nor the empty object that stands for a folder.
 func (p Pattern) Match(bucket, key string) bool {
-	return bucket == p.Bucket && !strings.HasPrefix(key, drop.Prefix) && !strings.HasSuffix(key, "/") &&
-		doublestar.MatchUnvalidated(p.spelled, key)
+	return bucket == p.Bucket && !strings.HasPrefix(key, drop.Prefix) && !strings.HasSuffix(key, "/") && p.glob.Match(key)
 }
 
 // Client connects to the pattern's store.
@@ -159,13 +142,9 @@ func Excludes(glob, objectURL string) bool {
 		if globScheme, globBucket, glob = splitURL(glob); globScheme != scheme || globBucket != bucket {
 			return false
 		}
-	} else if !strings.Contains(glob, "/") {
-		glob = "**/" + glob
+	} else {
+		glob = match.Anywhere(glob)
 	}
-	for glob = spellOut(glob); key != "." && key != "/"; key = path.Dir(key) {
-		if doublestar.MatchUnvalidated(glob, key) {
-			return true
-		}
-	}
-	return false
+	parsed, err := match.Parse(glob)
+	return err == nil && parsed.MatchOrAbove(key)
 }

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
-
-	"github.com/snapship/snapship/internal/decode"
 )
 
 // maxPacking is how many frames are read and compressed at once. Each takes its
@@ -20,17 +18,18 @@ const maxPacking = 4
 
 // Packer turns files into objects. It is safe for concurrent use.
 type Packer struct {
-	encoder *zstd.Encoder
-	places  chan struct{}
-	buffers buffers
+	compressed func(head []byte) bool
+	encoder    *zstd.Encoder
+	places     chan struct{}
+	buffers    buffers
 }
 
-// NewPacker returns a Packer.
-func NewPacker() *Packer {
+// NewPacker returns a Packer. compressed tells from a file's first bytes that it can go as it is.
+func NewPacker(compressed func(head []byte) bool) *Packer {
 	encoder, _ := zstd.NewWriter(nil, // these options are valid
 		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(frameSize), zstd.WithLowerEncoderMem(true),
 		zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), maxPacking)))
-	return &Packer{encoder: encoder, places: make(chan struct{}, maxPacking)}
+	return &Packer{compressed: compressed, encoder: encoder, places: make(chan struct{}, maxPacking)}
 }
 
 // MaxObjectSize bounds the size of the object for a file of the given size.
@@ -73,7 +72,7 @@ func (p *Packer) Pack(ctx context.Context, file File) (*Packed, error) {
 		delete(o.Metadata, metaLabel)
 		frames.ready = append(appendWords(nil, labelMagic, uint32(len(label))), label...)
 		frames.table = appendWords(nil, uint32(len(frames.ready)), 0)
-	} else if file.Stream == "" && decode.Compressed(head) {
+	} else if file.Stream == "" && p.compressed(head) {
 		o.Reader, o.Metadata[metaPacking], suffix = content, packedAsIs, ""
 	}
 	if o.Key, err = file.key(file.SHA256, suffix); err != nil {

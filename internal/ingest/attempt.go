@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
+	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
@@ -29,70 +29,148 @@ type attempt struct {
 	plan     *plan
 	// storedChain judges the checkpoint's Uncounted records.
 	storedChain *transform.Chain
+
+	records *decode.Reader
+	hash    *hasher
+	redo    event.Ranges
+	stream  *sink.Stream
+	cancel  context.CancelFunc
+
+	lastWritten int64
+	// unsent are the records since lastWritten that progress has not been told of.
+	unsent unsent
+	// unoffered weighs the records since the last candidate.
+	unoffered int
 }
 
-// send works on the claimed item until its records end or something stops it, and
-// returns what did. Every request has been answered for by then.
-func (a *attempt) send() error {
+// run takes a file from its claim to its release. The sink's answers come in meanwhile,
+// and progress saves each as a checkpoint.
+func (a *attempt) run(alone bool) (result Result, err error) {
+	lease, err := ledger.Claim(a.times.saving, a.Ledger, a.item, ledger.Terms{Until: a.times.lease, Alone: alone, Prepare: a.prepare})
+	if err != nil {
+		return Result{}, err
+	}
+	if lease == nil {
+		return a.unclaimed(), nil
+	}
+	a.progress = newProgress(a.times.saving, lease, a.item, a.job)
+	defer a.failOnPanic(&result)
+
+	for err = a.open(); err == nil; err = a.checkpoint() {
+		rec, err := a.records.Next() // decode
+		if err != nil {
+			return a.release(a.endRecords(err)), nil
+		}
+		if verdict := a.transform(rec); verdict != kept {
+			a.unsent.add(rec, verdict)
+		} else if err := a.deliver(rec); err != nil {
+			return a.release(err), nil
+		}
+	}
+	return a.release(err), nil
+}
+
+// open starts the stream to the sink, and the reader at the checkpoint.
+func (a *attempt) open() (err error) {
 	if a.item.Crashes >= ledger.CrashesFail {
 		return faultf("the worker died %d times in a row on this file; raise its memory", a.item.Crashes)
 	}
 	if a.obstacle != nil {
 		return a.obstacle
 	}
-	source, meta := a.Sources[a.job.Source], a.plan.meta(a.job.File)
+	source, meta, at := a.Sources[a.job.Source], a.plan.meta(a.job.File), &a.item.Checkpoint
 	meta.Parser, meta.Generation = source.Parser, a.item.Generation
-
-	ctx, abandon := context.WithCancel(a.times.working)
-	defer abandon()
-	stream := a.Sinks[a.item.Sink].Open(ctx, sink.Delivery{
-		Meta: meta, After: a.item.Checkpoint.Position.Records, Ordered: source.Ordered,
+	var ctx context.Context
+	ctx, a.cancel = context.WithCancel(a.times.working)
+	a.stream = a.Sinks[a.item.Sink].Open(ctx, sink.Delivery{
+		Meta: meta, After: at.Position.Records, Ordered: source.Ordered,
 		Cutoff: a.times.cutoff, RefusedAt: a.item.RefusedAt, Commit: a.progress.commit,
 	})
-	stopped := a.feed(ctx, stream)
-	// A whole file's next version is sent in full, but nothing replaces a segment.
-	if errors.Is(stopped, drop.ErrGone) && a.job.Stream == "" {
-		abandon()
-	}
-	refused := stream.Close()
-
-	cause := stopped
-	if refused != nil && !isFault(stopped) {
-		cause = refused
-	}
-	if interrupted := a.times.working.Err(); interrupted != nil && errors.Is(cause, interrupted) {
-		return errOutOfTime
-	}
-	return cause
-}
-
-// feed writes the records after the checkpoint to stream. It returns nil if it came to
-// their end, clean or not: progress then ends the item when all are settled.
-func (a *attempt) feed(ctx context.Context, stream *sink.Stream) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = faultf("reading the file broke snapship, which is a bug: %v", cause)
-		}
-	}()
-	if err := a.checkFirst(ctx, stream); err != nil {
+	if err := a.checkFirst(ctx); err != nil {
 		return err
 	}
-	at := &a.item.Checkpoint
-	redo, err := a.rejectsToRedo(ctx)
-	if err != nil {
+	if a.redo, err = a.rejectsToRedo(ctx); err != nil {
 		return err
 	}
 	a.plan.chain.AddFound(at.Found)
-	file, hash := a.job.File, newHasher(a.item)
-	file.Open = hash.watch(file.Open)
-	records, err := a.plan.open(ctx, file, at.Position, a.note)
-	if err != nil {
-		return a.stalled(ctx, at.Position, at.Position, err)
+	a.hash = newHasher(a.item)
+	file := a.job.File
+	file.Open = a.hash.watch(file.Open)
+	a.records, err = a.plan.open(ctx, file, at.Position, a.note)
+	return err
+}
+
+func (a *attempt) transform(rec *event.Record) verdict {
+	a.unoffered += len(rec.Data) + recordWeight
+	switch from := &a.item.Checkpoint; {
+	case rec.Number <= from.RedoUntil && !a.redo.Has(rec.Number):
+	case !from.Settled.Has(rec.Number):
+		return judge(a.plan.chain, rec)
+	case from.Uncounted.Has(rec.Number):
+		if verdict := judge(a.storedChain, rec); verdict != kept {
+			return verdict
+		}
 	}
-	defer records.Close()
-	pump := pump{attempt: a, records: records, stream: stream, hash: hash, redo: redo}
-	err = pump.run()
-	return a.stalled(ctx, at.Position, records.Position(), err)
+	return counted
+}
+
+func (a *attempt) deliver(rec *event.Record) error {
+	a.progress.takeOver(&a.unsent)
+	a.lastWritten = rec.Number
+	return a.stream.Write(rec)
+}
+
+// release awaits the requests under way, and saves how the attempt ended. stopped is nil
+// if the reader came to the end of the records.
+func (a *attempt) release(stopped error) Result {
+	a.closeReader()
+	cause := stopped
+	if a.stream != nil {
+		defer a.cancel()
+		// A whole file's next version is sent in full, but nothing replaces a segment.
+		if errors.Is(stopped, drop.ErrGone) && a.job.Stream == "" {
+			a.cancel()
+		}
+		if refused := a.stream.Close(); refused != nil && !isFault(stopped) {
+			cause = refused
+		}
+	}
+	if interrupted := a.times.working.Err(); interrupted != nil && errors.Is(cause, interrupted) {
+		cause = errOutOfTime
+	}
+	result := a.progress.release(cause)
+	if a.progress.unsaved && a.Exclusive {
+		a.unsaved.Store(a.item.ID(), a.progress)
+	}
+	a.report(result.Item)
+	return result
+}
+
+func (a *attempt) closeReader() {
+	defer func() { _ = recover() }() // a reader that has panicked may do so again
+	if a.records != nil {
+		_ = a.records.Close()
+	}
+}
+
+func (a *attempt) failOnPanic(result *Result) {
+	if cause := recover(); cause != nil {
+		*result = a.release(faultf("reading the file broke snapship, which is a bug: %v", cause))
+	}
+}
+
+// unclaimed answers a job that needs no sending, and sets its object to expire if that is still due.
+func (a *attempt) unclaimed() Result {
+	if a.item.Ended() && !a.item.Due.IsZero() {
+		err := a.job.expire(a.times.saving, a.item)
+		if err == nil {
+			*a.item, err = ledger.ClearDue(a.times.saving, a.Ledger, *a.item)
+		}
+		if err != nil && !errors.Is(err, ledger.ErrConflict) {
+			a.log(a.item).Warn("the delivered object is not yet set to expire", "error", err)
+		}
+	}
+	return Result{Outcome: outcomeOf(a.item, drop.Known), Item: a.item}
 }
 
 func (a *attempt) note(text string) {
@@ -101,104 +179,6 @@ func (a *attempt) note(text string) {
 	if added && a.job.Start.Records == 0 {
 		a.Log.Info(text, "path", a.job.Path)
 	}
-}
-
-// checkFirst makes the passes that must come before anything is sent.
-func (a *attempt) checkFirst(ctx context.Context, stream *sink.Stream) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if a.Exclusive && a.item.Crashes >= ledger.CrashesAlone {
-		if err := a.clearSuspicion(ctx, stream); err != nil {
-			return err
-		}
-	}
-	switch at := &a.item.Checkpoint; {
-	case at.RedoEncoding != nil:
-		return a.takeRedoEncoding(ctx)
-	case a.plan.AllOrNothing && !at.Checked && at.Counts.Delivered == 0:
-		return a.check(ctx, func(from event.Position) (event.Position, error) {
-			return a.plan.checkAll(ctx, a.job.File, from, stream.Oversize)
-		})
-	}
-	return nil
-}
-
-// trialBytes is further than a reader can be ahead of its checkpoint.
-const trialBytes = 256 << 20
-
-// clearSuspicion reads a crash suspect without waiting for its sink. Only a death in
-// here counts against it again: one that comes while it waits may be anybody's doing.
-func (a *attempt) clearSuspicion(ctx context.Context, stream *sink.Stream) error {
-	defer a.leave()
-	trial, read := a.plan.forFile(a.job.File), 0
-	_, err := trial.scan(ctx, a.job.File, a.item.Checkpoint.Position, func(rec *event.Record) error {
-		if read += len(rec.Data) + recordWeight; read > trialBytes {
-			return io.EOF
-		}
-		if judge(trial.chain, rec) == kept {
-			stream.Oversize(rec) // which encodes it
-		}
-		return nil
-	})
-	if err != nil && !isFault(err) {
-		return err
-	}
-	a.progress.update(func(item *ledger.Item) { item.Crashes = 0 })
-	return a.progress.save()
-}
-
-// takeRedoEncoding has the rejects read with a new encoding, if that leaves them their numbers.
-func (a *attempt) takeRedoEncoding(ctx context.Context) error {
-	at, stored := &a.item.Checkpoint, a.plan.Decode.Encoding
-	a.plan.Decode.Encoding = *at.RedoEncoding
-	if at.Checked {
-		return nil
-	}
-	return a.check(ctx, func(from event.Position) (event.Position, error) {
-		reached, err := a.plan.scan(ctx, a.job.File, from, func(*event.Record) error { return nil })
-		if endsRecords(err) || err == nil && reached.Records != at.RedoUntil {
-			note := fmt.Sprintf("encoding %q does not give the same records, so `replay --rejects` did not use it; `replay --all` does", *at.RedoEncoding)
-			a.log(a.item).Warn(note)
-			a.progress.update(func(item *ledger.Item) { addNote(item, note); item.Checkpoint.RedoEncoding = nil })
-			a.plan.Decode.Encoding, err = stored, nil
-		}
-		return reached, err
-	})
-}
-
-// check runs a pass over the whole file, which can itself be handed off.
-func (a *attempt) check(ctx context.Context, pass func(from event.Position) (event.Position, error)) error {
-	from := a.item.Checkpoint.Checking
-	if from.Records == 0 {
-		from = a.job.Start
-	}
-	reached, err := pass(from)
-	a.progress.update(func(item *ledger.Item) {
-		if err == nil {
-			item.Checkpoint.Checking, item.Checkpoint.Checked = event.Position{}, true
-		} else if reached.Records > from.Records {
-			item.Checkpoint.Checking, item.Tries, item.Crashes = reached, 0, 0
-		}
-	})
-	return a.stalled(ctx, from, reached, err)
-}
-
-// stalled counts it like a crash when rereading up to a checkpoint used up an
-// invocation, so that the file gets one to itself and then fails.
-func (a *attempt) stalled(ctx context.Context, from, reached event.Position, err error) error {
-	rereads := from.Offset == 0 && from.Records > 0
-	if !rereads || reached.Records > from.Records || !errors.Is(err, context.DeadlineExceeded) || ctx.Err() == nil {
-		return err
-	}
-	a.progress.update(func(item *ledger.Item) {
-		item.Crashes++
-		if item.Crashes >= ledger.CrashesFail {
-			err = faultf("rereading this file up to record %d outlasts an invocation, and its format cannot be entered "+
-				"in the middle; raise the function's memory, and with it its CPU, or drop the file uncompressed", from.Records)
-		}
-	})
-	return err
 }
 
 func (a *attempt) rejectsToRedo(ctx context.Context) (redo event.Ranges, _ error) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/ledger/sqlite"
@@ -59,7 +60,7 @@ func TestKillsWhileTheSinkStallsAreNotHeldAgainstAFile(t *testing.T) {
 			equal(t, "state", r.item().State, ledger.Running)
 		}
 		result, _ := r.exclusiveWorker().Deliver(t.Context(), r.job)
-		equal(t, "outcome", result.Outcome, ingest.Done)
+		equal(t, "outcome", result.Outcome, drop.Done)
 		close(thaw)
 		synctest.Wait()
 	})
@@ -68,12 +69,12 @@ func TestKillsWhileTheSinkStallsAreNotHeldAgainstAFile(t *testing.T) {
 func TestAHalfSentFileGoesOnUnderANewSourceAndHost(t *testing.T) {
 	r := newRig(t, "a.jsonl", "{oops\n"+strings.Repeat("{}\n", 100))
 	r.sink.MaxBatchSize, r.sink.Workers = 500, 1
-	equal(t, "outcome", r.interrupt().Outcome, ingest.More)
+	equal(t, "outcome", r.interrupt().Outcome, drop.HandedOff)
 	for range 2 {
 		equal(t, "renaming", r.ledger.Store.(*sqlite.Store).Rename(t.Context(), "src", "h", "new", "h2"), nil)
 	}
 	r.job.Source, r.job.Host = "new", "h2"
-	r.expect(ingest.Done, counts(100, 0, 1), "")
+	r.expect(drop.Rejected, counts(100, 0, 1), "")
 	equal(t, "events", len(r.Events()), 100)
 	equal(t, "rejects", len(r.rejects()), 1)
 	equal(t, "the item's file", r.item().File.ID(), r.job.ID())

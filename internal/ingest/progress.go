@@ -3,54 +3,16 @@ package ingest
 import (
 	"context"
 	"errors"
-	"slices"
-	"sort"
 	"sync"
 	"time"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/sink"
 )
 
-// mark is a place in the file that may become the checkpoint.
-type mark struct {
-	position event.Position
-	// lastWritten is the latest record given to the sink: the mark can be passed once
-	// all up to that one are settled.
-	lastWritten int64
-	// last is set at the end of the file's records, and fault if that end is not clean.
-	last  bool
-	fault error
-}
-
-// unsent holds runs of records that do not go to the sink, in order. They are counted
-// when the checkpoint comes to cover them, since a resume judges all others anew.
-type unsent struct {
-	filtered event.Ranges
-	rejects  []event.Reject
-}
-
-func (u *unsent) filter(number int64) {
-	if last := len(u.filtered) - 1; last >= 0 && u.filtered[last].Last+1 == number {
-		u.filtered[last].Last = number
-	} else {
-		u.filtered = append(u.filtered, event.Range{First: number, Last: number})
-	}
-}
-
-// take removes the runs that start in span. No run lies across a mark or a written record.
-func take[S ~[]T, T any](runs *S, span event.Range, first func(T) int64) S {
-	search := func(n int64) int { return sort.Search(len(*runs), func(i int) bool { return first((*runs)[i]) >= n }) }
-	from, to := search(span.First), search(span.Last+1)
-	taken := slices.Clone((*runs)[from:to])
-	*runs = slices.Delete(*runs, from, to)
-	return taken
-}
-
-// progress joins the reader's marks and the sink's acknowledgements into checkpoints.
+// progress joins the reader's candidates and the sink's acknowledgements into checkpoints.
 type progress struct {
 	ctx    context.Context
 	job    *Job
@@ -61,13 +23,13 @@ type progress struct {
 	saving chan struct{} // holds the one write under way; taken before mu
 	lease  *ledger.Lease
 
-	mu      sync.Mutex
-	item    ledger.Item
-	marks   []mark
-	unsent  unsent
-	rejects []event.Reject // accounted for in item, and not yet given to lease
-	backlog int
-	unsaved bool
+	mu         sync.Mutex
+	item       ledger.Item
+	candidates []candidate
+	unsent     unsent
+	rejects    []event.Reject // accounted for in item, and not yet given to lease
+	backlog    int
+	unsaved    bool
 }
 
 func newProgress(ctx context.Context, lease *ledger.Lease, item *ledger.Item, job *Job) *progress {
@@ -98,11 +60,11 @@ func (p *progress) takeOver(runs *unsent) {
 	runs.filtered, runs.rejects = runs.filtered[:0], runs.rejects[:0]
 }
 
-// add takes the reader's next mark, and weighs all those since the last save.
-func (p *progress) add(m mark) (backlog int) {
+// add takes the reader's next candidate, and weighs all those since the last save.
+func (p *progress) add(c candidate) (backlog int) {
 	p.update(func(*ledger.Item) {
-		p.marks = append(p.marks, m)
-		p.backlog += markWeight
+		p.candidates = append(p.candidates, c)
+		p.backlog += candidateWeight
 		backlog = p.backlog
 		p.advance()
 	})
@@ -141,19 +103,19 @@ func (p *progress) countRejects(rejects []event.Reject) {
 	p.rejects = append(p.rejects, rejects...)
 }
 
-// advance moves the checkpoint past every mark that has nothing unsettled before it.
+// advance moves the checkpoint past every candidate that has nothing unsettled before it.
 func (p *progress) advance() {
 	at := &p.item.Checkpoint
-	for len(p.marks) > 0 && at.Settled.Covers(event.Range{First: at.Position.Records + 1, Last: p.marks[0].lastWritten}) {
-		m := p.marks[0]
-		p.marks = p.marks[1:]
-		if m.position.Records > at.Position.Records {
-			at.Position = m.position
+	for len(p.candidates) > 0 && at.Settled.Covers(event.Range{First: at.Position.Records + 1, Last: p.candidates[0].lastWritten}) {
+		c := p.candidates[0]
+		p.candidates = p.candidates[1:]
+		if c.position.Records > at.Position.Records {
+			at.Position = c.position
 			p.item.Tries, p.item.Crashes = 0, 0
 		}
-		p.countUnsent(event.Range{First: 1, Last: m.position.Records})
-		if m.last {
-			end(&p.item, m.fault)
+		p.countUnsent(event.Range{First: 1, Last: c.position.Records})
+		if c.last {
+			end(&p.item, c.fault)
 		}
 	}
 	at.Settled = at.Settled.After(at.Position.Records)
@@ -170,20 +132,6 @@ func count(at *ledger.Checkpoint, outcomes ledger.Counts) {
 		outcomes.Rejected = -outcomes.Delivered - outcomes.Filtered
 	}
 	at.Counts = at.Counts.Plus(outcomes)
-}
-
-func end(item *ledger.Item, fault error) {
-	item.State, item.Error = ledger.Done, ""
-	if fault != nil {
-		item.State, item.Error, item.Gone = ledger.Failed, fault.Error(), errors.Is(fault, drop.ErrGone)
-	}
-	if decoding, ok := errors.AsType[*decode.Fault](fault); ok && decoding.Skip {
-		item.State = ledger.Skipped
-	}
-	item.Finished, item.Lease, item.Due = time.Now(), time.Time{}, time.Time{}
-	if item.State == ledger.Done && item.FirstDelivered.IsZero() {
-		item.FirstDelivered = item.Finished
-	}
 }
 
 // save spends all the time before a deadline on a ledger that is down: to give up
@@ -212,7 +160,7 @@ func (p *progress) write() error {
 	if item.State == ledger.Done {
 		// Nothing will resume, and a wide header would make the item dearer to keep.
 		item.Checkpoint.Position.Head, item.Checkpoint.Hash, item.Checkpoint.Found = nil, ledger.PartialHash{}, nil
-		if p.job.retire(p.ctx, &item) != nil {
+		if p.job.expire(p.ctx, &item) != nil {
 			item.BackOff(time.Now())
 		}
 	}
@@ -226,9 +174,8 @@ func (p *progress) write() error {
 
 // release gives up the lease after the stream has closed, for cause if the file has not ended.
 func (p *progress) release(cause error) Result {
-	outcome := outcomeOf(p.item.State)
 	if !p.item.Ended() {
-		p.update(func(item *ledger.Item) { outcome = setAside(item, cause) })
+		p.update(func(item *ledger.Item) { stop(item, cause) })
 		if p.job.Watched {
 			p.item.Due = time.Time{}
 		}
@@ -237,7 +184,11 @@ func (p *progress) release(cause error) Result {
 	item := p.item
 	if err != nil {
 		// The ledger still shows the file as running, and it is taken up again like a crash.
-		outcome, item.State, item.Error = Wait, ledger.Running, "saving the checkpoint: "+err.Error()
+		item.State, item.Error = ledger.Running, "saving the checkpoint: "+err.Error()
+	}
+	outcome := outcomeOf(&item, drop.Done)
+	if item.State == ledger.Waiting && errors.Is(cause, errOutOfTime) {
+		outcome = drop.HandedOff
 	}
 	now := item.Checkpoint.Counts
 	return Result{Outcome: outcome, Item: &item, Worked: true, Arrived: item.State == ledger.Done && !p.arrivedBefore, Added: ledger.Counts{
@@ -247,27 +198,4 @@ func (p *progress) release(cause error) Result {
 		Filtered:  now.Filtered - p.before.Filtered,
 		Rejected:  max(0, now.Rejected-p.before.Rejected),
 	}}
-}
-
-// setAside records why work on item stopped before the end of its records.
-func setAside(item *ledger.Item, cause error) Outcome {
-	if isFault(cause) {
-		end(item, cause)
-		return Failed
-	}
-	now := time.Now()
-	item.State, item.Error, item.Lease = ledger.Waiting, cause.Error(), time.Time{}
-	if errors.Is(cause, errOutOfTime) {
-		item.Due = now
-		return More
-	}
-	item.BackOff(now)
-	refusal, refused := errors.AsType[*sink.Unavailable](cause)
-	if refused && now.Add(refusal.RetryAfter).After(item.Due) {
-		item.Due = now.Add(refusal.RetryAfter)
-	}
-	if refused && refusal.Suspect {
-		item.RefusedAt = now
-	}
-	return Wait
 }

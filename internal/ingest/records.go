@@ -29,6 +29,8 @@ const (
 	kept verdict = iota
 	filtered
 	rejected
+	// counted is for a record that an earlier attempt has accounted for.
+	counted
 )
 
 // judge applies the transforms to rec, which they may change.

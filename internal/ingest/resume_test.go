@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/sink/sinktest"
@@ -34,11 +35,11 @@ func TestStoppingAndResumingRepeatsNothing(t *testing.T) {
 		return open(ctx, offset)
 	}
 	stops := 0
-	for ; r.interrupt().Outcome == ingest.More; stops++ {
+	for ; r.interrupt().Outcome == drop.HandedOff; stops++ {
 		// New framing must not shift the checkpoint.
 		r.settings.Decode = decode.Options{Mode: decode.Line}
 	}
-	r.expect(ingest.Done, counts(600, 0, 0), "")
+	r.expect(drop.Known, counts(600, 0, 0), "")
 	equal(t, "ids", r.sorted("id"), ids)
 	equal(t, "line numbers", r.Values("@collect.line"), r.Values("id"))
 	if stops < 5 || lastOffset < 1<<20 {
@@ -53,11 +54,11 @@ func TestHandOffSavesBeforeTheDeadline(t *testing.T) {
 		r.sink.MaxBatchSize = 500
 		r.Answer = func(x *sinktest.Exchange) { time.Sleep(time.Second); x.Accept() }
 		handOffs := -1
-		for outcome := ingest.More; outcome == ingest.More; handOffs++ {
+		for outcome := drop.HandedOff; outcome == drop.HandedOff; handOffs++ {
 			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 			outcome = r.deliver(ctx).Outcome
 			equal(t, "the deadline", ctx.Err(), nil)
-			equal(t, "due at once", r.item().Due.Equal(time.Now()), outcome == ingest.More)
+			equal(t, "due at once", r.item().Due.Equal(time.Now()), outcome == drop.HandedOff)
 			cancel()
 		}
 		equal(t, "ids", r.sorted("id"), ids)
@@ -78,14 +79,14 @@ func (r *rig) crash() {
 }
 
 func TestAFileThatKeepsKillingItsWorkerFails(t *testing.T) {
-	for crashes, outcome := range map[int]ingest.Outcome{4: ingest.Done, 5: ingest.Failed} {
+	for crashes, outcome := range map[int]drop.Outcome{4: drop.Done, 5: drop.Failed} {
 		r := newRig(t, "a.log", "a\n")
 		for range crashes {
 			r.crash()
 		}
 		result := r.deliver(t.Context())
 		equal(t, "outcome", result.Outcome, outcome)
-		equal(t, "named", strings.Contains(result.Item.Error, "died 5 times"), outcome == ingest.Failed)
+		equal(t, "named", strings.Contains(result.Item.Error, "died 5 times"), outcome == drop.Failed)
 	}
 }
 
@@ -102,10 +103,10 @@ func TestAStaleLeaseHolderCannotWrite(t *testing.T) {
 		synctest.Wait()
 		equal(t, "worked under another's lease", r.deliver(t.Context()).Worked, false)
 		time.Sleep(time.Hour)
-		r.expect(ingest.Done, counts(1, 0, 0), "")
+		r.expect(drop.Done, counts(1, 0, 0), "")
 		winner := r.item()
 		close(thaw)
-		equal(t, "the stale worker's outcome", (<-stale).Outcome, ingest.Wait)
+		equal(t, "the stale worker's outcome", (<-stale).Outcome, drop.Waiting)
 		equal(t, "item", r.item(), winner)
 	})
 }

@@ -87,7 +87,7 @@ func (r *rig) deliver(ctx context.Context) ingest.Result {
 }
 
 // expect delivers, and checks the outcome and what the ledger then holds.
-func (r *rig) expect(outcome ingest.Outcome, counts ledger.Counts, why string) {
+func (r *rig) expect(outcome drop.Outcome, counts ledger.Counts, why string) {
 	r.t.Helper()
 	equal(r.t, "outcome", r.deliver(r.t.Context()).Outcome, outcome)
 	item := r.item()

@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
-	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/transform"
 	"github.com/snapship/snapship/internal/transform/filter"
@@ -26,36 +26,36 @@ func keeping(expression string) transform.Options {
 func TestMarkedEventsAreCounted(t *testing.T) {
 	r := newRig(t, "a.log", "2026-03-01T10:00:00Z ok\nyesterday bad\n2026-03-01T10:00:00Z M\xfcller\n")
 	r.settings.Transform.Timestamp = timestamp.Options{Pattern: `^\S+`}
-	r.expect(ingest.Done, ledger.Counts{Read: 3, Delivered: 3, Marked: 2}, "")
+	r.expect(drop.Done, ledger.Counts{Read: 3, Delivered: 3, Marked: 2}, "")
 }
 
 func TestAFilterThatNamesNoFieldFailsTheFileUntilItIsCorrected(t *testing.T) {
 	for name, content := range map[string]string{"a.csv": "id,status\n1,500\n2,503\n", "a.jsonl": `{"status":500}` + "\n" + `{"status":503}`} {
 		r := newRig(t, name, content)
 		r.settings.Transform = keeping("$.Status >= 500")
-		if result := r.deliver(t.Context()); result.Outcome != ingest.Failed || !strings.Contains(result.Item.Error, `did you mean "status"`) {
+		if result := r.deliver(t.Context()); result.Outcome != drop.Failed || !strings.Contains(result.Item.Error, `did you mean "status"`) {
 			t.Errorf("%s: %+v", name, result.Item)
 		}
 		equal(t, "requests", r.Requests(), 0)
 		r.settings.Transform = keeping("$.status >= 500")
 		r.replay(ledger.ReplayFailed)
-		r.expect(ingest.Done, counts(2, 0, 0), "")
+		r.expect(drop.Done, counts(2, 0, 0), "")
 	}
 }
 
 func TestASegmentWithoutTheFieldGetsANote(t *testing.T) {
 	r := newRig(t, "a.jsonl", `{"n":1}`+"\n")
 	r.job.Stream, r.settings.Transform = "x", keeping("$.status >= 500")
-	r.expect(ingest.Done, counts(0, 1, 0), "")
+	r.expect(drop.Done, counts(0, 1, 0), "")
 	equal(t, "notes", len(r.item().Notes), 1)
 }
 
 func TestTodaysFiltersApplyToAWaitingFile(t *testing.T) {
 	r := newRig(t, "a.log", "keep\nprivate\n")
 	r.Answer = refusing
-	r.expect(ingest.Wait, counts(0, 0, 0), "401")
+	r.expect(drop.Waiting, counts(0, 0, 0), "401")
 	r.Answer, r.settings.Transform = nil, keeping(`$.message != "private"`)
-	r.expect(ingest.Done, counts(1, 1, 0), "")
+	r.expect(drop.Done, counts(1, 1, 0), "")
 	equal(t, "messages", r.Values("message"), []string{"keep"})
 }
 
@@ -81,7 +81,7 @@ func TestAReceiptAddsUpWhenFiltersChangeInMidFile(t *testing.T) {
 			if slices.Contains(r.Values("kind")[before:], fmt.Sprint(dropped)) {
 				draw.Fatal("a record was sent that today's filter drops")
 			}
-			if result.Outcome != ingest.More {
+			if result.Outcome != drop.HandedOff {
 				break
 			}
 		}
@@ -107,9 +107,9 @@ func TestAnItemOfFormat1IsCountedUnderTheFiltersThatItWasSentWith(t *testing.T) 
 	}
 	equal(t, "storing", r.ledger.Swap(t.Context(), ledger.Stamp{}, item), nil)
 	r.Answer, r.settings.Transform = refusing, keeping(`$.message startsWith "b"`)
-	r.expect(ingest.Wait, counts(2, 0, 0), "401")
+	r.expect(drop.Waiting, counts(2, 0, 0), "401")
 	r.Answer = nil
-	r.expect(ingest.Done, counts(3, 2, 0), "")
+	r.expect(drop.Done, counts(3, 2, 0), "")
 	equal(t, "messages", r.Values("message"), []string{"b4"})
 }
 
@@ -137,20 +137,20 @@ func TestTheEdgesSettingsFillInTheClouds(t *testing.T) {
 
 func TestReplayOfRejectsTakesANewEncodingThatKeepsTheRecords(t *testing.T) {
 	r := newRig(t, "a.csv", "id,name\n1,Meier\n2,M\xfcller\n")
-	r.expect(ingest.Done, counts(1, 0, 1), "")
+	r.expect(drop.Rejected, counts(1, 0, 1), "")
 	first := r.item().FirstDelivered
 
 	r.settings.Decode.Encoding = "UTF-16LE"
 	r.replay(ledger.ReplayRejects)
-	r.expect(ingest.Done, counts(1, 0, 1), "")
+	r.expect(drop.Rejected, counts(1, 0, 1), "")
 	equal(t, "noted", strings.Contains(strings.Join(r.item().Notes, ""), "does not give the same records"), true)
 
 	r.settings.Decode.Encoding = "windows-1252"
 	r.replay(ledger.ReplayRejects)
 	r.Answer = refusing
-	r.expect(ingest.Wait, counts(1, 0, 1), "401")
+	r.expect(drop.Waiting, counts(1, 0, 1), "401")
 	r.Answer = nil
-	r.expect(ingest.Done, counts(2, 0, 0), "")
+	r.expect(drop.Done, counts(2, 0, 0), "")
 	equal(t, "names", r.Values("name"), []string{"Meier", "Müller"})
 	equal(t, "first delivered", !first.IsZero() && first.Equal(r.item().FirstDelivered), true)
 }
@@ -161,7 +161,7 @@ func TestAFileWithoutAHashGetsOneThroughItsHandOffs(t *testing.T) {
 	for name, content := range map[string]string{"a.csv": content, "a.csv.gz": packed, "empty": ""} {
 		r := newRig(t, name, content)
 		r.sink.MaxBatchSize = 200_000
-		for outcome := ingest.More; outcome == ingest.More; {
+		for outcome := drop.HandedOff; outcome == drop.HandedOff; {
 			outcome = r.interrupt().Outcome
 		}
 		equal(t, name, r.item().SHA256, fmt.Sprintf("%x", sha256.Sum256([]byte(content))))

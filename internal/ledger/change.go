@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/retry"
 )
 
 // The changes in this file need no lease. Each gives ErrConflict if the item was
@@ -69,8 +70,8 @@ func RequestReplay(ctx context.Context, store Store, item Item, what Replay) (It
 
 // BackOff sets Due for one more try: after 30 seconds at first, 32 minutes at most.
 func (i *Item) BackOff(now time.Time) {
-	i.Due = now.Add(30 * time.Second << min(i.Tries, 6))
 	i.Tries++
+	i.Due = now.Add(retry.Backoff{First: 30 * time.Second, Max: 32 * time.Minute}.After(i.Tries))
 }
 
 func change(ctx context.Context, store Store, item Item) (Item, error) {

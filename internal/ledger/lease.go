@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/event"
+	"github.com/snapship/snapship/internal/retry"
 )
 
 // maxSamples is how many of a file's rejects keep their sample.
@@ -51,15 +52,14 @@ func (l *Lease) Save(ctx context.Context, item Item, rejects []event.Reject) (It
 
 // persist repeats a write until the store gives an answer, for some three seconds.
 func persist(ctx context.Context, write func() error) error {
-	for pause := 50 * time.Millisecond; ; pause *= 2 {
+	const tries = 7
+	for try := 1; ; try++ {
 		err := write()
-		if err == nil || errors.Is(err, ErrConflict) || pause > 2*time.Second {
+		if err == nil || errors.Is(err, ErrConflict) || try == tries {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if stopped := retry.Sleep(ctx, retry.Backoff{First: 50 * time.Millisecond, Max: 2 * time.Second}.After(try)); stopped != nil {
 			return err
-		case <-time.After(pause):
 		}
 	}
 }

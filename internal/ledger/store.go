@@ -1,6 +1,6 @@
 // Package ledger records what has happened to every file version. The rules of
 // claiming, checkpointing and retrying are here; a Store only keeps items and
-// swaps them atomically.
+// swaps them atomically. It may import the leaves only.
 package ledger
 
 import (

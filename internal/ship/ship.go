@@ -1,5 +1,5 @@
 // Package ship uploads file versions to S3, each as one object, at most once. It may
-// import bucket and drop, and ingest for a source's settings.
+// import bucket, decode and drop, and ingest for a source's settings.
 //
 //nolint:staticcheck // the uploader is deprecated, but it buffers less than its successor
 package ship
@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ingest"
 )
@@ -63,7 +64,7 @@ func New(client Client, opts Options) *Shipper {
 			u.ClientOptions = append(u.ClientOptions, throttle(opts.MaxUploadRate))
 		}
 	})
-	return &Shipper{client, opts, drop.NewPacker(), uploader}
+	return &Shipper{client, opts, drop.NewPacker(decode.Compressed), uploader}
 }
 
 // Ship uploads file, unless its object is already there. If the file cannot be read

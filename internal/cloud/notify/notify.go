@@ -152,15 +152,15 @@ func (b batch) deliver(ctx context.Context, job ingest.Job) (ingest.Result, erro
 	b.Count(cloud.RecordsFiltered, result.Added.Filtered)
 	b.Count(cloud.RecordsRejected, result.Added.Rejected)
 	switch result.Outcome {
-	case ingest.Done:
+	case drop.Done, drop.Rejected:
 		b.Count(cloud.FilesDone, 1)
 		b.Count(cloud.BytesDone, job.Size)
-	case ingest.Failed:
+	case drop.Failed:
 		b.Count(cloud.FilesFailed, 1)
-	case ingest.More:
+	case drop.HandedOff:
 		b.Count(cloud.FilesHandedOff, 1)
 		b.About(job.Version).Info("file handed off", "read", result.Item.Checkpoint.Counts.Read)
-	case ingest.Wait:
+	case drop.Waiting, drop.Refused:
 		b.Count(cloud.FilesWaiting, 1)
 		b.About(job.Version).Warn("file is waiting", "error", result.Item.Error, "due", result.Item.Due)
 	}

@@ -31,7 +31,7 @@ func (b batch) takeShipped(ctx context.Context, at drop.Object) error {
 	result, err := b.deliver(ctx, job)
 	if item := result.Item; err == nil && item.State == ledger.Done && item.Checkpoint.Counts.Rejected == 0 && !result.Worked && item.Due.IsZero() {
 		// The file was shipped again after its first object had expired, and its item is at rest.
-		return job.Retire(ctx)
+		return job.Expire(ctx)
 	}
 	return err
 }
@@ -49,7 +49,7 @@ func (b batch) resumeShipped(ctx context.Context, item ledger.Item) error {
 }
 
 func (b batch) shippedJob(file drop.File, at drop.Object) ingest.Job {
-	return ingest.Job{File: file, Object: at, Retire: func(ctx context.Context) error {
+	return ingest.Job{File: file, Object: at, Expire: func(ctx context.Context) error {
 		in := &s3.PutObjectTaggingInput{
 			Bucket: &at.Bucket, Key: &at.Key,
 			Tagging: &types.Tagging{TagSet: []types.Tag{{Key: aws.String(deliveredTag), Value: aws.String("true")}}},

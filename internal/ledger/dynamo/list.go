@@ -14,6 +14,7 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/ledger/codec"
+	"github.com/snapship/snapship/internal/retry"
 )
 
 // maxBatch is the most keys that BatchGetItem takes.
@@ -125,7 +126,7 @@ func (s *Store) getBatch(ctx context.Context, keys []row, request types.KeysAndA
 	for _, r := range keys {
 		request.Keys = append(request.Keys, r.key())
 	}
-	for pause := 25 * time.Millisecond; len(request.Keys) > 0; pause = min(2*pause, 2*time.Second) {
+	for try := 1; len(request.Keys) > 0; try++ {
 		out, err := s.client.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{RequestItems: map[string]types.KeysAndAttributes{s.table: request}})
 		if err != nil {
 			return nil, s.explain(err)
@@ -134,10 +135,8 @@ func (s *Store) getBatch(ctx context.Context, keys []row, request types.KeysAndA
 		if request.Keys = out.UnprocessedKeys[s.table].Keys; len(request.Keys) == 0 {
 			break
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return nil, s.explain(errors.Join(errors.New("reads are being throttled"), ctx.Err()))
+		if err := retry.Sleep(ctx, retry.Backoff{First: 25 * time.Millisecond, Max: 2 * time.Second}.After(try)); err != nil {
+			return nil, s.explain(errors.Join(errors.New("reads are being throttled"), err))
 		}
 	}
 	return rows, nil

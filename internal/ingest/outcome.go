@@ -1,0 +1,124 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/sink"
+)
+
+// errOutOfTime is why a file is handed off: the deadline is near, or the process is stopping.
+var errOutOfTime = errors.New("interrupted; it goes on from its checkpoint")
+
+// fault is a reason why a file can never be finished as it is.
+type fault struct{ error }
+
+func faultf(format string, args ...any) error { return fault{fmt.Errorf(format, args...)} }
+
+// isFault tells faults of the file, which are final, from those of sink, network and
+// config, which are waited out.
+func isFault(err error) bool {
+	_, ours := errors.AsType[fault](err)
+	return ours || endsRecords(err) || errors.Is(err, drop.ErrGone)
+}
+
+// endsRecords reports whether err is a fault met after all the file's whole records.
+func endsRecords(err error) bool {
+	_, ok := errors.AsType[*decode.Fault](err)
+	return ok
+}
+
+// end makes item done, or else failed for a fault.
+func end(item *ledger.Item, fault error) {
+	item.State, item.Error = ledger.Done, ""
+	if fault != nil {
+		item.State, item.Error, item.Gone = ledger.Failed, fault.Error(), errors.Is(fault, drop.ErrGone)
+	}
+	if decoding, ok := errors.AsType[*decode.Fault](fault); ok && decoding.Skip {
+		item.State = ledger.Skipped
+	}
+	item.Finished, item.Lease, item.Due = time.Now(), time.Time{}, time.Time{}
+	if item.State == ledger.Done && item.FirstDelivered.IsZero() {
+		item.FirstDelivered = item.Finished
+	}
+}
+
+// stop records why work on item stopped before the end of its records.
+func stop(item *ledger.Item, cause error) {
+	if isFault(cause) {
+		end(item, cause)
+		return
+	}
+	now := time.Now()
+	item.State, item.Error, item.Lease = ledger.Waiting, cause.Error(), time.Time{}
+	if errors.Is(cause, errOutOfTime) {
+		item.Due = now
+		return
+	}
+	item.BackOff(now)
+	refusal, refused := errors.AsType[*sink.Unavailable](cause)
+	if refused && now.Add(refusal.RetryAfter).After(item.Due) {
+		item.Due = now.Add(refusal.RetryAfter)
+	}
+	if refused && refusal.Suspect {
+		item.RefusedAt = now
+	}
+}
+
+// outcomeOf tells an item's state to the caller. clean is the answer for one that needs nothing more.
+func outcomeOf(item *ledger.Item, clean drop.Outcome) drop.Outcome {
+	switch {
+	case item.State == ledger.Failed:
+		return drop.Failed
+	case item.State == ledger.Dismissed:
+		return drop.Dismissed
+	case item.State == ledger.Waiting && !item.RefusedAt.IsZero():
+		return drop.Refused
+	case !item.Ended():
+		return drop.Waiting
+	case item.Checkpoint.Counts.Rejected > 0:
+		return drop.Rejected
+	}
+	return clean
+}
+
+func (w *Worker) log(item *ledger.Item) *slog.Logger {
+	return w.Log.With("source", item.File.Source, "host", item.File.Host, "path", item.File.Path)
+}
+
+func (w *Worker) report(item *ledger.Item) {
+	counts := item.Checkpoint.Counts
+	switch {
+	case item.State == ledger.Failed:
+		w.log(item).Error("file failed", "delivered", counts.Delivered, "error", item.Error)
+	case item.State == ledger.Done && counts.Rejected > 0:
+		w.log(item).Warn("file delivered with rejects; `snapship status --rejects` lists them",
+			"delivered", counts.Delivered, "rejected", counts.Rejected)
+	case item.State == ledger.Done && counts.Marked > 0 && w.warnsOfMarks(item):
+		warnOfMarks(w.log(item), counts)
+	case item.State == ledger.Skipped:
+		w.log(item).Info("file skipped", "reason", item.Error)
+	case item.State == ledger.Done && item.File.Stream == "":
+		w.Log.Info("file delivered", "source", item.File.Source, "host", item.File.Host, "path", item.File.Path,
+			"delivered", counts.Delivered, "filtered", counts.Filtered)
+	}
+}
+
+// warnsOfMarks is true for every snapshot, but only once for the segments of a source.
+func (w *Worker) warnsOfMarks(item *ledger.Item) bool {
+	return item.File.Stream == "" || w.firstWarning(item.File.Source, "marked")
+}
+
+func (w *Worker) firstWarning(source, kind string) bool {
+	_, repeated := w.warned.LoadOrStore([2]string{source, kind}, true)
+	return !repeated
+}
+
+func warnOfMarks(log *slog.Logger, counts ledger.Counts) {
+	log.Warn("some events are marked: their @collect.error names the cause and the setting", "delivered", counts.Delivered, "marked", counts.Marked)
+}
