@@ -62,8 +62,8 @@ func (d Delivery) OpenSinks() (map[string]*sink.Sink, error) {
 // outputs are the files that sinks write, which no source may read back.
 func (d Delivery) outputs() (paths []string) {
 	for _, opts := range d.Sinks {
-		if opts.Type == sink.File {
-			paths = append(paths, opts.Path)
+		if opts.Output != "" {
+			paths = append(paths, opts.Output)
 		}
 	}
 	return paths

@@ -79,5 +79,5 @@ func (o eventOutput) Write(p []byte) (int, error) {
 
 func printsEvents(cfg *config.Config) bool {
 	all, _ := cfg.Sinks(nil) // an error comes again when the sinks are opened
-	return slices.ContainsFunc(slices.Collect(maps.Values(all)), func(o sink.Options) bool { return o.Type == sink.Stdout })
+	return slices.ContainsFunc(slices.Collect(maps.Values(all)), func(o sink.Options) bool { return o.Prints })
 }

@@ -60,7 +60,7 @@ func test(t *testing.T, body func(*rig)) {
 		time.Sleep(time.Until(now)) // objects are dated by the real clock
 		r := &rig{T: t, aws: aws, ledger: dynamo.New(aws.DynamoDB, aws.Table), calls: map[string]int{}, metrics: map[string]float64{}}
 		r.sources = map[string]ingest.Source{"exports": {Sink: "out", Settings: ingest.Settings{Decode: decode.Options{Mode: decode.Auto}, LineNumbers: true}}}
-		r.sink = sink.Options{Name: "out", Type: sink.HTTP, URL: "http://127.0.0.1/", Compression: sink.None, Transport: &r.receiver}
+		r.sink = sinktest.Options(sinktest.HTTP+", compression: none", &r.receiver, nil)
 		body(r)
 		if r.calls["Scan"] > 0 {
 			t.Error("the table was scanned")

@@ -18,7 +18,7 @@ import (
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/option"
-	"github.com/snapship/snapship/internal/sink"
+	"github.com/snapship/snapship/internal/sink/registry"
 )
 
 // maxFileSize refuses a data file that was named by mistake.
@@ -37,9 +37,10 @@ type Config struct {
 	host, dataDirectory option.Template
 	aws                 awsSection
 	allowInsecureHTTP   bool
-	sinkDefaults        sink.Options
+	sinkDefaults        registry.Context
 	sources             []*source
-	sinks               []*sinkSection
+	sinks               []*registry.Section
+	loopbacks           []string
 	noticed             []string
 }
 
@@ -123,8 +124,8 @@ func (c *Config) check() error {
 		}
 	}
 	for _, s := range c.usedSinks() {
-		if err := c.checkAddresses(s, option.Template.IsLiteral); err != nil {
-			return err
+		if _, env := c.resolveSink(s, option.Template.IsLiteral, nil); env.Expander.Err != nil {
+			return env.Expander.Err
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/sink"
+	"github.com/snapship/snapship/internal/sink/sinktest"
 	"github.com/snapship/snapship/internal/transform"
 	"github.com/snapship/snapship/internal/transform/filter"
 	"github.com/snapship/snapship/internal/transform/timestamp"
@@ -101,13 +103,17 @@ func TestCollectorConfig(t *testing.T) {
 
 	sinks := must(c.Sinks(nil))
 	siem := sinks["siem"]
-	same(t, must(siem.Token(t.Context(), false)), "t0ken")
-	siem.Token = nil
 	same(t, len(sinks), 1)
-	same(t, siem, sink.Options{
-		Name: "siem", Type: sink.HEC, URL: "http://siem.example.com", MaxBatchSize: 28000000, MaxEventSize: 500000,
-		Compression: sink.Deflate, CompressionLevel: new(0), Proxy: "none", Workers: 8, TLS: sink.TLS{Insecure: true},
-	})
+	same(t, []any{siem.MaxBatchSize, siem.MaxEventSize, siem.Compression, *siem.CompressionLevel, siem.Workers}, []any{28000000, 500000, sink.Deflate, 0, 8})
+	request := firstRequest(t, siem)
+	same(t, []string{request.URL.String(), request.Header.Get("Authorization")}, []string{"http://siem.example.com/services/collector", "Bearer t0ken"})
+}
+
+// firstRequest returns what a sink sends, with no network.
+func firstRequest(t *testing.T, opts sink.Options) (request *http.Request) {
+	opts.Transport = &sinktest.Receiver{Answer: func(x *sinktest.Exchange) { request = x.Request }}
+	_ = must(sink.New(opts)).Check(t.Context()) // the request is what counts
+	return request
 }
 
 func TestKeysBeyondTheCollector(t *testing.T) {
@@ -152,7 +158,7 @@ sinks:
     token: VALUE
 `, "VALUE", typed))
 		same(t, must(c.Source(typed)).Fields, map[string]string{typed: typed})
-		same(t, must(must(c.Sinks(nil))["k"].Token(t.Context(), false)), typed)
+		same(t, firstRequest(t, must(c.Sinks(nil))["k"]).Header.Get("Authorization"), "Bearer "+typed)
 	}
 }
 

@@ -25,19 +25,17 @@ func (c *Config) Deployable() (refs []option.SecretRef, err error) {
 	}
 	// An unused sink is in the bundle too.
 	for _, s := range c.sinks {
-		if err := s.checkBundled(); err != nil {
+		if err := checkBundled(s.Survey()); err != nil {
 			return nil, err
 		}
 	}
 	needed := []option.Template{c.aws.region}
 	for _, s := range c.usedSinks() {
-		if s.opts.Type == sink.File {
-			return nil, s.at.Errorf("a function's files vanish with it: choose another type of sink")
+		env := s.Survey()
+		if env.NotInFunctions != nil {
+			return nil, env.NotInFunctions
 		}
-		if s.caFile.Exists() {
-			return nil, s.caFile.At.Errorf("is not bundled with the functions: put the PEM text in caCert")
-		}
-		needed = slices.Concat(needed, s.credentials(), []option.Template{s.url, s.proxy, s.index, s.caCert})
+		needed = append(needed, env.Values...)
 	}
 	for _, s := range c.externalSources() {
 		needed = slices.Concat(needed, s.include, s.exclude, sortedValues(s.fields))
@@ -56,17 +54,13 @@ func (c *Config) Deployable() (refs []option.SecretRef, err error) {
 	return refs, err
 }
 
-func (s *sinkSection) credentials() []option.Template {
-	return append([]option.Template{s.token, s.username, s.password, s.apiKey}, sortedValues(s.headers)...)
-}
-
-func (s *sinkSection) checkBundled() error {
-	for _, t := range s.credentials() {
+func checkBundled(env *sink.Env) error {
+	for _, t := range env.Credentials {
 		if t.Exists() && t.Secrets() == nil && sensitive.MatchString(t.At.Key) {
 			return t.At.Errorf("must be ${secretsmanager:NAME} or ${ssm:/PATH}: the config is bundled with the functions")
 		}
 	}
-	for _, t := range []option.Template{s.url, s.proxy} {
+	for _, t := range env.Addresses {
 		if t.Exists() && holdsCredential(t.At.YAML.Value) {
 			return t.At.Errorf("holds a credential, and the config is bundled with the functions: use token, password or headers, from a secret")
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/sink"
+	"github.com/snapship/snapship/internal/sink/registry"
 	"github.com/snapship/snapship/internal/transform"
 )
 
@@ -55,7 +56,7 @@ func TestReferenceListsEveryKey(t *testing.T) {
 		}
 		same(t, slices.Sorted(slices.Values(documented(page, heading))), slices.Sorted(slices.Values(taken)))
 	}
-	values := slices.Concat(sink.Types(), sink.Compressions())
+	values := slices.Concat(registry.Types(), sink.Compressions())
 	for _, mode := range decode.Modes() {
 		values = append(values, string(mode))
 	}

@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/secret"
+	"github.com/snapship/snapship/internal/sink"
+	"github.com/snapship/snapship/internal/sink/sinktest"
 )
 
 func TestVariablesInPaths(t *testing.T) {
@@ -54,7 +57,7 @@ sinks:
 	t.Run("cloud", func(t *testing.T) {
 		t.Setenv("CLOUD", "https://logs.example.com")
 		c := parse(t, text)
-		same(t, must(c.Sinks(nil))["k"].URL, "https://logs.example.com")
+		same(t, firstRequest(t, must(c.Sinks(nil))["k"]).URL.Host, "logs.example.com")
 		external := must(c.External())
 		same(t, []any{len(external), external[0].Name, len(external[0].Include), external[0].Include[0].Bucket, external[0].Exclude, external[0].SkipExisting},
 			[]any{1, "mixed", 1, "theirs", []string{"*.tmp"}, true})
@@ -79,9 +82,17 @@ func TestSecretsAreReadWhenUsed(t *testing.T) {
 	})
 
 	c := parse(t, withSink("type: http", "url: https://logs.example.com", "headers:", "  authorization: Key ${ssm:/snapship/key}"))
-	header := must(c.Sinks(store))["k"].Headers["Authorization"]
+	opts := must(c.Sinks(store))["k"]
+	var sent []string
+	opts.Transport = &sinktest.Receiver{Answer: func(x *sinktest.Exchange) {
+		if sent = append(sent, x.Request.Header.Get("Authorization")); x.Number == 2 {
+			x.Reply(http.StatusUnauthorized, "")
+		}
+	}}
+	out := must(sink.New(opts))
 	same(t, reads.Load(), int32(0))
-	same(t, []string{must(header(t.Context(), false)), must(header(t.Context(), false)), must(header(t.Context(), true))}, []string{"Key v1", "Key v1", "Key v2"})
+	same(t, errors.Join(out.Check(t.Context()), out.Check(t.Context())), nil)
+	same(t, sent, []string{"Key v1", "Key v1", "Key v2"})
 }
 
 func TestDeployable(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
-	"github.com/snapship/snapship/internal/sink"
 )
 
 // passes holds how each file must have been sent, by generation.
@@ -59,7 +58,7 @@ func (w *world) audit(all passes) {
 			break
 		}
 	}
-	if stored := len(w.platform.receiver.Events()); w.platform.dialect == sink.Elasticsearch && stored != len(wanted) {
+	if stored := len(w.platform.receiver.Events()); w.platform.dialect == elasticsearch && stored != len(wanted) {
 		w.t.Errorf("%d documents for %d records", stored, len(wanted))
 	}
 	w.auditRepeats()

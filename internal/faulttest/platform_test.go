@@ -13,12 +13,19 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/snapship/snapship/internal/sink"
 	"github.com/snapship/snapship/internal/sink/sinktest"
 )
 
 // maxLatency is short enough for an answer to come before any hand-off's cutoff.
 const maxLatency = time.Second
+
+// The dialects, as keys of a sink.
+const (
+	logScale      = "type: logscale"
+	splunk        = "type: splunk, index: logs"
+	elasticsearch = "type: elasticsearch, index: logs"
+	plainHTTP     = "type: http"
+)
 
 // platform is the log platform. It notes each event that it takes, and from whom.
 type platform struct {
@@ -46,11 +53,11 @@ type arrival struct {
 }
 
 func (p *platform) looksAtEvents() bool {
-	return p.dialect == sink.Splunk || p.dialect == sink.Elasticsearch
+	return p.dialect == splunk || p.dialect == elasticsearch
 }
 
 // secret remembers the token, as a process does.
-func (p *platform) secret() sink.Secret {
+func (p *platform) secret() sinktest.Secrets {
 	var known atomic.Int64
 	return func(_ context.Context, refresh bool) (string, error) {
 		if refresh {
@@ -139,7 +146,7 @@ func (w *world) take(x *sinktest.Exchange) (taken []sinktest.Event) {
 		return !w.platform.mended.Load() && strings.Contains(e.Text("kind")+e.Text("message"), string(poison))
 	}
 	switch w.platform.dialect {
-	case sink.Elasticsearch:
+	case elasticsearch:
 		busy := w.strikes(refusedDocuments)
 		x.Items(func(e sinktest.Event) (int, string) {
 			if busy && w.oneIn(2) {
@@ -151,7 +158,7 @@ func (w *world) take(x *sinktest.Exchange) (taken []sinktest.Event) {
 			return http.StatusCreated, ""
 		})
 		return taken
-	case sink.Splunk:
+	case splunk:
 		if n := slices.IndexFunc(x.Events, isPoison); n >= 0 {
 			x.StopAt(n, http.StatusBadRequest, pick(w.dice, 6, 12, 13, 15))
 			return x.Events[:n]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/sink"
+	"github.com/snapship/snapship/internal/sink/sinktest"
 )
 
 // process is one instance of a function, or one `snapship run`.
@@ -57,11 +59,9 @@ type claim struct {
 
 func (w *world) newProcess() *process {
 	p := &process{world: w, config: int(w.config.Load())}
-	p.sink = sink.Options{
-		Name: "out", Type: w.platform.dialect, URL: "http://127.0.0.1", Index: "logs", Token: w.platform.secret(), Transport: sinkClient{p},
-		Workers: 1 + w.IntN(4), MaxBatchSize: 1000 + w.IntN(3000), MaxEventSize: maxEventSize,
-		Timeout: pick(w.dice, 5*time.Second, time.Minute), Compression: sink.None,
-	}
+	keys := fmt.Sprintf("%s, %s, token: '${ssm:/token}', compression: none, workers: %d, maxBatchSize: %d, maxEventSize: %d, timeout: %v",
+		w.platform.dialect, sinktest.URL, 1+w.IntN(4), 1000+w.IntN(3000), maxEventSize, pick(w.dice, 5*time.Second, time.Minute))
+	p.sink = sinktest.Options(keys, sinkClient{p}, w.platform.secret())
 	if w.oneIn(20) {
 		p.sink.Compression = sink.Gzip
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/snapship/snapship/internal/cloud/sweep"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/ship"
-	"github.com/snapship/snapship/internal/sink"
 )
 
 // world is all that lasts longer than a process.
@@ -56,7 +55,7 @@ func inWorld(t *testing.T, seed int, seen *tally, body func(*world)) {
 		w.timeout = pick(w.dice, 20*time.Second, 20*time.Second, time.Minute, 15*time.Minute)
 		w.queue = &memoryQueue{world: w}
 		w.bucket = &memoryBucket{queue: w.queue, objects: map[string]object{}}
-		w.platform = &platform{dialect: pick(w.dice, sink.LogScale, sink.Splunk, sink.Elasticsearch, sink.HTTP), arrivals: map[eventKey][]arrival{}}
+		w.platform = &platform{dialect: pick(w.dice, logScale, splunk, elasticsearch, plainHTTP), arrivals: map[eventKey][]arrival{}}
 		w.platform.receiver.Answer = w.answer
 		w.config.Store(firstConfig)
 		if body(w); t.Failed() {

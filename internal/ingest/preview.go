@@ -10,13 +10,13 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
-	"github.com/snapship/snapship/internal/sink"
+	"github.com/snapship/snapship/internal/sink/ndjson"
 )
 
 // Preview reads files as a Worker does, but prints their events and keeps no state.
 type Preview struct {
 	plan *plan
-	out  *sink.Printer
+	out  *ndjson.Printer
 	log  *slog.Logger
 	// Counts are those of all files so far.
 	Counts ledger.Counts
@@ -25,7 +25,7 @@ type Preview struct {
 // NewPreview returns a Preview that prints to out and logs rejects.
 func NewPreview(settings Settings, out io.Writer, log *slog.Logger) (*Preview, error) {
 	plan, err := newPlan(settings)
-	return &Preview{plan: plan, out: sink.NewPrinter(out), log: log}, err
+	return &Preview{plan: plan, out: ndjson.NewPrinter(out), log: log}, err
 }
 
 // Print prints file's events until limit have been printed in all. It returns the

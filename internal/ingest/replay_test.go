@@ -6,6 +6,7 @@ import (
 
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/sink/sinktest"
 )
 
 func TestReplayOfAFailedFileTakesTheNewSettings(t *testing.T) {
@@ -43,7 +44,7 @@ func TestReplayOfRejectsSendsOnlyThose(t *testing.T) {
 
 func TestReplayOfAllIsANewGeneration(t *testing.T) {
 	r := newRig(t, "a.log", "a\n")
-	r.sink.Type = "elasticsearch"
+	r.sink = sinktest.Options(sinktest.Elasticsearch, r, nil)
 	r.expect(drop.Done, counts(1, 0, 0), "")
 	r.replay(ledger.ReplayAll)
 	r.expect(drop.Done, counts(1, 0, 0), "")

@@ -58,7 +58,7 @@ func newRig(t *testing.T, name, content string) *rig {
 	t.Cleanup(func() { _ = store.Close() })
 	r := &rig{t: t, ledger: watchedStore{Store: store}}
 	r.settings.Decode.Mode = decode.Auto
-	r.sink = sink.Options{Name: "out", Type: sink.HTTP, URL: "https://sink.test", Transport: r, Compression: sink.None}
+	r.sink = sinktest.Options(sinktest.HTTP+", compression: none", r, nil)
 	r.job.Version = drop.Version{Source: "src", Host: "h", Path: "/" + name, Modified: time.Unix(1, 0), Size: int64(len(content))}
 	r.job.Open = func(_ context.Context, offset int64) (io.ReadCloser, error) {
 		return io.NopCloser(strings.NewReader(content[offset:])), nil

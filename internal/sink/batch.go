@@ -50,7 +50,7 @@ func (s *Sink) deliver(parts []*part) time.Duration {
 	defer release()
 
 	b := batch{Sink: s, wanted: wanted, awaited: awaited}
-	if answer := b.persist(whole, retryFirst); answer.maybeContent {
+	if answer := b.persist(whole, retryFirst); answer.MaybeContent {
 		b.isolate(whole, answer)
 	}
 	return b.latency
@@ -79,17 +79,18 @@ func afterAll(parts []*part, of func(*Stream) context.Context) (all context.Cont
 
 // persist tries scope's events until they are settled, or for RetryFor without progress, and then
 // stops their streams. Only a refusal that may be due to their content is returned instead.
-func (b *batch) persist(scope request, mode onRefusal) (refusal reply) {
+func (b *batch) persist(scope request, mode onRefusal) (refusal Reply) {
 	var failingSince time.Time
 	failures := 0
 	for scope = scope.open(); len(scope) > 0; scope = scope.open() {
 		events, size := scope.measure()
 		started := b.health.now()
 		answer := b.attempt(scope)
-		if answer.next == halve && events == 1 {
-			answer.next, answer.maybeContent = giveUp, true
+		tooLarge := answer.Next == Halve && events == 1
+		if tooLarge {
+			answer.Next, answer.MaybeContent = GiveUp, true
 		}
-		if answer.maybeContent && (mode == rejectAlone || answer.tooLarge && size > smallestLimit) {
+		if answer.MaybeContent && mode == rejectAlone || tooLarge && size > smallestLimit {
 			answer = answer.asRejects(events)
 		}
 		if progress, taken := scope.settle(answer); progress {
@@ -97,28 +98,28 @@ func (b *batch) persist(scope request, mode onRefusal) (refusal reply) {
 			b.health.progressed(started, taken)
 		}
 		switch {
-		case answer.next == sendRest:
+		case answer.Next == SendRest:
 			continue
-		case answer.next == halve:
+		case answer.Next == Halve:
 			first, second := scope.halves()
-			if refusal = b.persist(first, mode); refusal.maybeContent {
+			if refusal = b.persist(first, mode); refusal.MaybeContent {
 				return refusal
 			}
 			return b.persist(second, mode)
-		case answer.maybeContent && (mode != retryFirst || answer.next == giveUp):
+		case answer.MaybeContent && (mode != retryFirst || answer.Next == GiveUp):
 			return answer
 		}
 		failingSince, failures = cmp.Or(failingSince, time.Now()), failures+1
-		if answer.next == backOff && answer.retryAfter <= maxHold && b.health.worthRetrying(failingSince, b.opts.RetryFor) {
-			_ = retry.Sleep(b.wanted, max(answer.retryAfter, backoff.After(failures))) // open tells what is still wanted
+		if answer.Next == BackOff && answer.RetryAfter <= maxHold && b.health.worthRetrying(failingSince, b.opts.RetryFor) {
+			_ = retry.Sleep(b.wanted, max(answer.RetryAfter, backoff.After(failures))) // open tells what is still wanted
 			continue
 		}
-		if answer.maybeContent {
+		if answer.MaybeContent {
 			return answer
 		}
-		b.stop(scope, &Unavailable{Cause: answer.err, RetryAfter: answer.retryAfter})
+		b.stop(scope, &Unavailable{Cause: answer.Err, RetryAfter: answer.RetryAfter})
 	}
-	return reply{}
+	return Reply{}
 }
 
 // stop stops the streams that have open events in r.
@@ -130,34 +131,34 @@ func (b *batch) stop(r request, why *Unavailable) {
 }
 
 // attempt sends r once. It answers in the sink's place where the answer is known.
-func (b *batch) attempt(r request) reply {
+func (b *batch) attempt(r request) Reply {
 	events, size := r.measure()
 	if events > 1 && b.health.knownTooLarge(size) {
-		return reply{next: halve}
+		return Reply{Next: Halve}
 	}
 	body := r[0].body
-	if body == nil || len(r) > 1 || body.events != events || body.encoding != "" && !b.compressor.active() {
+	if body == nil || len(r) > 1 || body.Events != events || body.Encoding != "" && !b.compressor.active() {
 		body = b.compressor.compress(r.chunks(), events)
 		defer b.compressor.release(body)
 	}
-	b.throttle(body.size)
+	b.throttle(body.Size)
 	if answer, held := b.health.held(); held {
 		return answer
 	}
 	// Waiting took time, and nothing may start for a stream that has stopped meanwhile.
 	for _, run := range r {
 		if run.stream.ctx.Err() != nil {
-			return reply{next: sendRest}
+			return Reply{Next: SendRest}
 		}
 	}
 	ctx, cancel := b.requestContext(r.cutoff())
 	defer cancel()
 	start := time.Now()
-	answer := b.endpoint.send(ctx, body)
+	answer := b.target.Send(ctx, body)
 	b.latency = time.Since(start)
 	b.health.learn(answer, size, b.latency)
-	if answer.wrongEncoding && b.compressor.fallBack(body) {
-		return reply{next: sendRest}
+	if answer.WrongEncoding && b.compressor.fallBack(body) {
+		return Reply{Next: SendRest}
 	}
 	return answer
 }
@@ -170,8 +171,8 @@ func (b *batch) requestContext(cutoff time.Time) (context.Context, context.Cance
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	stop := context.AfterFunc(b.awaited, func() {
-		if b.grace > 0 {
-			_ = retry.Sleep(ctx, b.grace+2*b.health.latestLatency()) // an answer ends the wait
+		if b.opts.StopGrace > 0 {
+			_ = retry.Sleep(ctx, b.opts.StopGrace+2*b.health.latestLatency()) // an answer ends the wait
 		}
 		cancel(errors.New("no answer before snapship stopped"))
 	})

@@ -2,6 +2,7 @@ package sink
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -10,13 +11,24 @@ import (
 	"github.com/klauspost/compress/zlib"
 )
 
-// body is a request as it goes on the wire.
-type body struct {
-	chunks [][]byte
-	size   int
-	events int
-	// encoding is the Content-Encoding, and buffer the compressed bytes; both may be unset.
-	encoding string
+// The values of Options.Compression. Auto is gzip, until the sink turns that down.
+const (
+	Auto    = "auto"
+	None    = "none"
+	Gzip    = "gzip"
+	Deflate = "deflate"
+)
+
+// Compressions lists the values of Options.Compression.
+func Compressions() []string { return []string{Auto, None, Gzip, Deflate} }
+
+// Body is a request as it goes on the wire.
+type Body struct {
+	Chunks [][]byte
+	// Size is that of all chunks.
+	Size, Events int
+	// Encoding is the Content-Encoding, and buffer the compressed bytes; both may be unset.
+	Encoding string
 	buffer   *bytes.Buffer
 }
 
@@ -38,15 +50,16 @@ type compressingWriter interface {
 func newCompressor(opts Options) *compressor {
 	c := &compressor{encoding: Gzip, optional: opts.Compression == "" || opts.Compression == Auto}
 	c.off.Store(opts.Compression == None)
+	level := *cmp.Or(opts.CompressionLevel, new(1))
 	c.buffers.New = func() any { return new(bytes.Buffer) }
 	c.writers.New = func() any {
-		w, _ := gzip.NewWriterLevel(nil, opts.level()) // Validate has checked the level
+		w, _ := gzip.NewWriterLevel(nil, level) // the config has checked the level
 		return w
 	}
 	if opts.Compression == Deflate {
 		c.encoding = Deflate
 		c.writers.New = func() any {
-			w, _ := zlib.NewWriterLevel(nil, opts.level()) // HTTP's deflate has the zlib wrapper
+			w, _ := zlib.NewWriterLevel(nil, level) // HTTP's deflate has the zlib wrapper
 			return w
 		}
 	}
@@ -56,10 +69,10 @@ func newCompressor(opts Options) *compressor {
 func (c *compressor) active() bool { return !c.off.Load() }
 
 // compress returns a body that is valid until it is released or chunks change.
-func (c *compressor) compress(chunks [][]byte, events int) *body {
-	b := &body{chunks: chunks, events: events}
+func (c *compressor) compress(chunks [][]byte, events int) *Body {
+	b := &Body{Chunks: chunks, Events: events}
 	if c.active() {
-		b.encoding, b.buffer = c.encoding, c.buffers.Get().(*bytes.Buffer)
+		b.Encoding, b.buffer = c.encoding, c.buffers.Get().(*bytes.Buffer)
 		w := c.writers.Get().(compressingWriter)
 		w.Reset(b.buffer)
 		for _, chunk := range chunks {
@@ -67,15 +80,15 @@ func (c *compressor) compress(chunks [][]byte, events int) *body {
 		}
 		_ = w.Close()
 		c.writers.Put(w)
-		b.chunks = [][]byte{b.buffer.Bytes()}
+		b.Chunks = [][]byte{b.buffer.Bytes()}
 	}
-	for _, chunk := range b.chunks {
-		b.size += len(chunk)
+	for _, chunk := range b.Chunks {
+		b.Size += len(chunk)
 	}
 	return b
 }
 
-func (c *compressor) release(b *body) {
+func (c *compressor) release(b *Body) {
 	if b != nil && b.buffer != nil {
 		b.buffer.Reset()
 		c.buffers.Put(b.buffer)
@@ -83,10 +96,10 @@ func (c *compressor) release(b *body) {
 }
 
 // inflate gives back the bytes that b was compressed from.
-func (b *body) inflate(size int) []byte {
+func (b *Body) inflate(size int) []byte {
 	var r io.Reader
 	var err error
-	if packed := bytes.NewReader(b.buffer.Bytes()); b.encoding == Deflate {
+	if packed := bytes.NewReader(b.buffer.Bytes()); b.Encoding == Deflate {
 		r, err = zlib.NewReader(packed)
 	} else {
 		r, err = gzip.NewReader(packed)
@@ -102,8 +115,8 @@ func (b *body) inflate(size int) []byte {
 }
 
 // fallBack stops compressing if that may be why the sink refused b, and reports whether it did.
-func (c *compressor) fallBack(b *body) bool {
-	if !c.optional || b.encoding == "" {
+func (c *compressor) fallBack(b *Body) bool {
+	if !c.optional || b.Encoding == "" {
 		return false
 	}
 	c.off.Store(true)

@@ -26,7 +26,7 @@ type health struct {
 	nextTaken chan struct{}
 
 	// hold is the latest reply with a Retry-After, which lasts until holdUntil.
-	hold      reply
+	hold      Reply
 	holdUntil time.Time
 
 	tooLarge   int
@@ -110,28 +110,28 @@ func (h *health) worthRetrying(since time.Time, patience time.Duration) bool {
 }
 
 // learn takes the reply to a request of this size.
-func (h *health) learn(answer reply, size int, latency time.Duration) {
+func (h *health) learn(answer Reply, size int, latency time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := time.Now()
-	if answer.reached > 0 {
+	if answer.Reached > 0 {
 		h.latency = latency
 	}
-	if until := now.Add(answer.retryAfter); answer.retryAfter > 0 && until.After(h.holdUntil) {
-		h.hold, h.holdUntil = reply{next: backOff, err: answer.err}, until
+	if until := now.Add(answer.RetryAfter); answer.RetryAfter > 0 && until.After(h.holdUntil) {
+		h.hold, h.holdUntil = Reply{Next: BackOff, Err: answer.Err}, until
 	}
-	if answer.tooLarge && (size < h.tooLarge || now.Sub(h.tooLargeAt) > sizeMemory) {
+	if answer.Next == Halve && (size < h.tooLarge || now.Sub(h.tooLargeAt) > sizeMemory) {
 		h.tooLarge, h.tooLargeAt = size, now
 	}
 }
 
 // held repeats a Retry-After that has not run out.
-func (h *health) held() (reply, bool) {
+func (h *health) held() (Reply, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	answer := h.hold
-	answer.retryAfter = time.Until(h.holdUntil)
-	return answer, answer.retryAfter > 0
+	answer.RetryAfter = time.Until(h.holdUntil)
+	return answer, answer.RetryAfter > 0
 }
 
 func (h *health) knownTooLarge(size int) bool {

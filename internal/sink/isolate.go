@@ -25,7 +25,7 @@ type search struct {
 	began, checked moment
 	// misses counts the refusals since then, and last is the latest.
 	misses int
-	last   reply
+	last   Reply
 
 	// suspects were each refused by itself. The first proven of them have seen the sink take an event since.
 	suspects []request
@@ -33,7 +33,7 @@ type search struct {
 }
 
 // isolate settles what it can of whole, which was refused, and stops the streams of the rest.
-func (b *batch) isolate(whole request, answer reply) {
+func (b *batch) isolate(whole request, answer Reply) {
 	now := b.health.now()
 	s := search{batch: b, began: now, checked: now, last: answer}
 	files := s.refusedFiles(whole.open(), answer)
@@ -50,14 +50,14 @@ func (b *batch) isolate(whole request, answer reply) {
 }
 
 // refusedFiles gives each file of r a try without the others, and returns those that are left to search.
-func (s *search) refusedFiles(r request, answer reply) (files []request) {
+func (s *search) refusedFiles(r request, answer Reply) (files []request) {
 	first, second, several := r.halvesByFile()
-	if !several || answer.namesAll {
+	if !several || answer.NamesAll {
 		s.note(r, answer)
 		return []request{r}
 	}
 	for _, half := range []request{first, second} {
-		if answer := s.send(half); answer.maybeContent {
+		if answer := s.send(half); answer.MaybeContent {
 			files = append(files, s.refusedFiles(half.open(), answer)...)
 		}
 	}
@@ -113,29 +113,29 @@ func (s *search) checkTaken() {
 }
 
 func (s *search) try(r request) {
-	if answer := s.send(r); answer.maybeContent {
+	if answer := s.send(r); answer.MaybeContent {
 		s.misses++
 		s.note(r.open(), answer)
 	}
 }
 
 // send tries r. No event overtakes one of an ordered source because of a single refusal.
-func (s *search) send(r request) reply {
+func (s *search) send(r request) Reply {
 	answer := s.persist(r, report)
 	if events, _ := r.open().measure(); events == 1 && r.open()[0].stream.delivery.Ordered {
 		for range confirmations {
 			answer = s.persist(r, report)
 		}
 	}
-	if answer.maybeContent {
+	if answer.MaybeContent {
 		s.last = answer
 	}
 	return answer
 }
 
 // note takes r for a suspect, if the refusal can only be about its events.
-func (s *search) note(r request, answer reply) {
-	if events, _ := r.measure(); events == 1 || events > 1 && answer.namesAll {
+func (s *search) note(r request, answer Reply) {
+	if events, _ := r.measure(); events == 1 || events > 1 && answer.NamesAll {
 		r.change(unsettled, suspected)
 		s.suspects = append(s.suspects, r)
 	}
@@ -151,7 +151,7 @@ func (s *search) reject(suspects []request) {
 	if len(suspects) == 0 {
 		return
 	}
-	ailing, rounds := s.last.next == backOff, confirmations
+	ailing, rounds := s.last.Next == BackOff, confirmations
 	if ailing {
 		rounds *= 2
 	}
@@ -212,7 +212,7 @@ func (s *search) rejectRefusedBefore() {
 func (s *search) giveUp(r request) {
 	r.change(suspected, unsettled)
 	s.stop(r, &Unavailable{
-		Cause:      fmt.Errorf("%w; it takes no other record either, so none is rejected", s.last.err),
-		RetryAfter: s.last.retryAfter, Suspect: true,
+		Cause:      fmt.Errorf("%w; it takes no other record either, so none is rejected", s.last.Err),
+		RetryAfter: s.last.RetryAfter, Suspect: true,
 	})
 }

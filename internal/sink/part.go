@@ -35,7 +35,7 @@ type part struct {
 	passed bool
 	// body is set if the part is a batch by itself. If that is compressed, data is let go,
 	// and made again in the rare case that the batch must be taken apart.
-	body *body
+	body *Body
 }
 
 type entry struct {
@@ -85,7 +85,7 @@ func (p *part) memberAt(i int) string {
 	return ""
 }
 
-func (p *part) compressed() bool { return p.body != nil && p.body.encoding != "" }
+func (p *part) compressed() bool { return p.body != nil && p.body.Encoding != "" }
 
 // offset is where the event of entry i starts, or for the number of entries, where the last ends.
 func (p *part) offset(i int) int {
@@ -106,9 +106,7 @@ func (p *part) events(from, to int) []byte {
 func (p *part) reject(i int, reason string) {
 	e := &p.entries[i]
 	p.states[i] = rejected
-	// The sample is the event's last line, which leaves out a bulk action.
-	sample := bytes.TrimSuffix(p.events(i, i+1), []byte("\n"))
-	rec := event.Record{Data: sample[bytes.LastIndexByte(sample, '\n')+1:], Number: e.number, Line: e.line, Member: p.memberAt(i)}
+	rec := event.Record{Data: p.stream.encoder.Sample(p.events(i, i+1)), Number: e.number, Line: e.line, Member: p.memberAt(i)}
 	p.rejects = append(p.rejects, rec.Rejected(reason))
 }
 

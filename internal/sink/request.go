@@ -58,13 +58,13 @@ func (r request) running() bool {
 }
 
 // settle records what a reply says of each event, and reports whether it settled any, and delivered any.
-func (r request) settle(answer reply) (progress, taken bool) {
+func (r request) settle(answer Reply) (progress, taken bool) {
 	position := 0
 	for _, run := range r {
-		for i := run.from; i < run.to && position < answer.reached; i++ {
+		for i := run.from; i < run.to && position < answer.Reached; i++ {
 			run.states[i] = delivered
-			if len(answer.refused) > 0 {
-				if reason, refused := answer.refused[position]; reason != "" {
+			if len(answer.Refused) > 0 {
+				if reason, refused := answer.Refused[position]; reason != "" {
 					run.reject(i, reason)
 				} else if refused {
 					run.states[i] = unsettled

@@ -1,4 +1,7 @@
-// Package sink takes records to a log platform, and says which of them it took.
+// Package sink takes records to a log platform, and says which of them it took. It owns batching,
+// delivery and retries, once for all types of sink; each type, in a package below, brings its
+// Settings, Protocol and Target. It may import event, option and retry.
+//
 // Each file writes to a Stream, which fills parts; the queue packs parts into batches;
 // and a batch is sent, split and tried again until each of its events has an answer.
 package sink
@@ -7,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -15,11 +17,9 @@ import (
 
 // Sink is one destination, shared by all files that go there. It is safe for concurrent use.
 type Sink struct {
-	opts     Options
-	limits   limits
-	endpoint endpoint
-	// grace is how long a request is still awaited after a stop.
-	grace time.Duration
+	opts   Options
+	limits limits
+	target Target
 
 	compressor *compressor
 	limiter    *rate.Limiter
@@ -27,15 +27,6 @@ type Sink struct {
 	parts  *partPool
 	queue  queue
 	health health
-}
-
-// endpoint is where request bodies go.
-type endpoint interface {
-	// send makes one attempt, and keeps no reference to b.
-	send(ctx context.Context, b *body) reply
-	// check tries the address and the credentials, and delivers nothing.
-	check(ctx context.Context) error
-	close()
 }
 
 // Unavailable stops a stream whose sink does not take its records for now.
@@ -53,29 +44,12 @@ func (u *Unavailable) Unwrap() error { return u.Cause }
 
 // New returns a sink. It contacts nothing yet.
 func New(opts Options) (*Sink, error) {
-	if err := opts.Validate(); err != nil {
+	opts.Workers, opts.RetryFor = cmp.Or(opts.Workers, defaultWorkers), cmp.Or(opts.RetryFor, defaultRetryFor)
+	target, err := opts.Connect(opts)
+	if err != nil {
 		return nil, fmt.Errorf("sink %s: %w", opts.Name, err)
 	}
-	opts.Workers = cmp.Or(opts.Workers, defaultWorkers)
-	opts.Timeout = cmp.Or(opts.Timeout, defaultTimeout)
-	opts.RetryFor = cmp.Or(opts.RetryFor, defaultRetryFor)
-	s := &Sink{limits: opts.limits()}
-
-	switch opts.Type {
-	case File:
-		s.endpoint, opts.Workers, opts.Compression = fileEndpoint{opts.Path, opts.RetryFor}, 1, None
-	case Stdout:
-		if opts.Stdout == nil {
-			opts.Stdout = os.Stdout
-		}
-		s.endpoint, opts.Workers, opts.Compression = writerEndpoint{opts.Stdout}, 1, None
-	default:
-		remote, err := newHTTPEndpoint(opts)
-		if err != nil {
-			return nil, fmt.Errorf("sink %s: %w", opts.Name, err)
-		}
-		s.endpoint, s.grace = remote, stopGrace
-	}
+	s := &Sink{limits: opts.limits(), target: target}
 	if opts.MaxSendRate > 0 {
 		s.limiter = rate.NewLimiter(rate.Limit(opts.MaxSendRate), int(max(opts.MaxSendRate/10, 1)))
 	}
@@ -86,7 +60,7 @@ func New(opts Options) (*Sink, error) {
 }
 
 // Check tries the sink's address and credentials without delivering an event.
-func (s *Sink) Check(ctx context.Context) error { return s.endpoint.check(ctx) }
+func (s *Sink) Check(ctx context.Context) error { return s.target.Check(ctx) }
 
 // Close lets go of idle connections. Streams must be closed first.
-func (s *Sink) Close() { s.endpoint.close() }
+func (s *Sink) Close() { s.target.Close() }

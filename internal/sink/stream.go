@@ -2,7 +2,6 @@ package sink
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,7 +42,7 @@ type Ack struct {
 type Stream struct {
 	sink     *Sink
 	delivery Delivery
-	encoder  *encoder
+	encoder  Encoder
 	// ctx is done once no more of the stream's records may be sent, and its cause says why.
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -70,7 +69,7 @@ func (s *Sink) Open(ctx context.Context, d Delivery) *Stream {
 	if d.Ordered {
 		places = 1
 	}
-	stream := &Stream{sink: s, delivery: d, encoder: newEncoder(s.opts, d.Meta), last: d.After, places: make(chan struct{}, places)}
+	stream := &Stream{sink: s, delivery: d, encoder: s.opts.Protocol.NewEncoder(d.Meta), last: d.After, places: make(chan struct{}, places)}
 	stream.caller = ctx
 	stream.ctx, stream.stop = context.WithCancelCause(ctx)
 	return stream
@@ -90,7 +89,7 @@ func (s *Stream) Write(rec *event.Record) error {
 			}
 		}
 		p := s.filling
-		data, marked := s.encoder.append(p.data, rec)
+		data, marked := s.encoder.Append(p.data, rec)
 		// Only now is the size known, and in rare cases the event must go elsewhere.
 		if needed = len(data) - len(p.data); !limits.fit(rec, needed) || !p.takes(needed, limits) {
 			continue
@@ -148,26 +147,13 @@ func (s *Stream) rejectOversize(rec *event.Record, size int) error {
 func (s *Stream) Oversize(rec *event.Record) string {
 	size := len(rec.Data)
 	if size <= s.sink.limits.eventBytes {
-		s.scratch, _ = s.encoder.append(s.scratch[:0], rec)
+		s.scratch, _ = s.encoder.Append(s.scratch[:0], rec)
 		size = len(s.scratch)
 	}
 	if s.sink.limits.fit(rec, size) {
 		return ""
 	}
 	return s.sink.limits.tooLarge(rec, size)
-}
-
-// fit reports whether the sink takes rec, if its event has this size.
-func (l *limits) fit(rec *event.Record, size int) bool {
-	return size <= l.eventBytes && (!rec.Object || l.storedBytes == 0 || size+len(rec.Data) <= l.storedBytes)
-}
-
-func (l *limits) tooLarge(rec *event.Record, size int) string {
-	if size <= l.eventBytes {
-		return fmt.Sprintf("the sink stores an object both as text and as fields, which takes %d bytes or more, over a maxEventSize of %d",
-			size+len(rec.Data), l.storedBytes)
-	}
-	return fmt.Sprintf("the event takes %d bytes or more, over the sink's maxEventSize of %d", size, l.eventBytes)
 }
 
 // Flush has what was written sent without waiting for a full batch.

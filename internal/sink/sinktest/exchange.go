@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 )
 
 // Exchange is one request. An Answer ends by calling one of the methods that answer.
@@ -83,26 +82,4 @@ func (x *Exchange) Drop() { panic(http.ErrAbortHandler) }
 func (x *Exchange) Hang() {
 	<-x.Request.Context().Done()
 	x.Drop()
-}
-
-// Poison returns an Answer that refuses the events for which isPoison holds, without saying that
-// they are to blame: a bulk request fails them in its pipeline, and any other is refused whole, with status.
-func Poison(status int, isPoison func(Event) bool) func(*Exchange) {
-	return func(x *Exchange) {
-		switch {
-		case x.isBulk():
-			x.Items(func(e Event) (int, string) {
-				if !isPoison(e) {
-					return http.StatusCreated, ""
-				} else if status == http.StatusInternalServerError {
-					return status, "fail_processor_exception"
-				}
-				return http.StatusBadRequest, "illegal_argument_exception"
-			})
-		case slices.ContainsFunc(x.Events, isPoison):
-			x.Reply(status, "the request was refused")
-		default:
-			x.Accept()
-		}
-	}
 }

@@ -3,6 +3,7 @@
 package sinktest
 
 import (
+	"bytes"
 	"compress/gzip"
 	"compress/zlib"
 	"encoding/json"
@@ -40,6 +41,8 @@ func (e Event) Text(name string) string {
 type Receiver struct {
 	// Answer, if set, answers every request in place of Exchange.Accept.
 	Answer func(*Exchange)
+	// Decode, if set, finds the events in a body, whatever its wire format.
+	Decode func(body []byte) []Event
 
 	mu       sync.Mutex
 	events   []Event
@@ -139,7 +142,15 @@ func (x *Exchange) read() (err error) {
 	if err != nil {
 		return err
 	}
-	decoder := json.NewDecoder(body)
+	data, err := io.ReadAll(body)
+	if x.Size = len(data); err != nil {
+		return err
+	}
+	if x.receiver.Decode != nil {
+		x.Events = x.receiver.Decode(data)
+		return nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	for {
 		var e Event
@@ -159,7 +170,7 @@ func (x *Exchange) read() (err error) {
 		case x.isHEC():
 			e.Envelope, e.Fields = e.Fields, unwrap(e.Fields)
 		}
-		x.Events, x.Size = append(x.Events, e), int(decoder.InputOffset())+1
+		x.Events = append(x.Events, e)
 	}
 }
 

@@ -1,4 +1,4 @@
-package sink_test
+package file_test
 
 import (
 	"context"
@@ -11,7 +11,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/snapship/snapship/internal/sink"
+	"github.com/snapship/snapship/internal/sink/sinktest"
 )
+
+func at(path string) string { return "type: file, path: '" + path + "'" }
 
 // messagesIn gives an event's message, and any other line as it is.
 func messagesIn(text string) (messages []string) {
@@ -26,19 +29,19 @@ func messagesIn(text string) (messages []string) {
 
 func TestStdoutKeepsAFilesOrder(t *testing.T) {
 	var out strings.Builder
-	lines := numbered(2000)
-	newRig(t, sink.Options{Type: sink.Stdout, Stdout: &out, MaxBatchSize: 1000}, nil).send(t.Context(), "/f", lines...)
-	equal(t, "messages", messagesIn(out.String()), lines)
+	lines := sinktest.Numbered(2000)
+	sinktest.NewRig(t, "type: stdout, maxBatchSize: 1000", nil, func(o *sink.Options) { o.Stdout = &out }).Send(t.Context(), "/f", lines...)
+	sinktest.Equal(t, "messages", messagesIn(out.String()), lines)
 }
 
 func TestFileSinkAppendsWholeLines(t *testing.T) {
 	check := func(before string, want ...string) {
 		t.Helper()
 		path := filepath.Join(t.TempDir(), "out.ndjson")
-		equal(t, "writing", os.WriteFile(path, []byte(before), 0o600), nil)
-		equal(t, "error", newRig(t, sink.Options{Type: sink.File, Path: path}, nil).send(t.Context(), "/f", "new").err, nil)
+		sinktest.Equal(t, "writing", os.WriteFile(path, []byte(before), 0o600), nil)
+		sinktest.Equal(t, "error", sinktest.NewRig(t, at(path), nil).Send(t.Context(), "/f", "new").Err, nil)
 		after, _ := os.ReadFile(path)
-		equal(t, "lines", messagesIn(string(after)), want)
+		sinktest.Equal(t, "lines", messagesIn(string(after)), want)
 	}
 	check("", "new")
 	check(`{"message":"old"}`+"\n", "old", "new")
@@ -50,10 +53,10 @@ func TestFileSinkAppendsWholeLines(t *testing.T) {
 
 func TestFileSinkMakesItsDirectoryOrWaits(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a", "b", "out.ndjson")
-	equal(t, "delivered", newRig(t, sink.Options{Type: sink.File, Path: path}, nil).send(t.Context(), "/f", "a").Delivered, 1)
-	got := newRig(t, sink.Options{Type: sink.File, Path: filepath.Join(path, "under a file")}, nil).send(t.Context(), "/f", "a")
-	if got.err == nil || got.Delivered > 0 {
-		t.Errorf("%d delivered, error %v", got.Delivered, got.err)
+	sinktest.Equal(t, "delivered", sinktest.NewRig(t, at(path), nil).Send(t.Context(), "/f", "a").Delivered, 1)
+	got := sinktest.NewRig(t, at(filepath.Join(path, "under a file")), nil).Send(t.Context(), "/f", "a")
+	if got.Err == nil || got.Delivered > 0 {
+		t.Errorf("%d delivered, error %v", got.Delivered, got.Err)
 	}
 }
 
@@ -68,8 +71,8 @@ func TestABlockedStdoutDoesNotHoldUpAStop(t *testing.T) {
 		first = messagesIn(string(piece[:n]))
 		stop()
 	}()
-	lines := numbered(2000)
-	got := newRig(t, sink.Options{Type: sink.Stdout, Stdout: writer}, nil).send(ctx, "/f", lines...)
-	equal(t, "error", got.err, context.Canceled)
-	equal(t, "messages", first, lines[:got.Delivered])
+	lines := sinktest.Numbered(2000)
+	got := sinktest.NewRig(t, "type: stdout", nil, func(o *sink.Options) { o.Stdout = writer }).Send(ctx, "/f", lines...)
+	sinktest.Equal(t, "error", got.Err, context.Canceled)
+	sinktest.Equal(t, "messages", first, lines[:got.Delivered])
 }

@@ -1,4 +1,4 @@
-package sink
+package elastic
 
 import (
 	"bytes"
@@ -6,52 +6,35 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/snapship/snapship/internal/event"
+	"github.com/snapship/snapship/internal/sink"
+	"github.com/snapship/snapship/internal/sink/httpx"
 )
-
-// bulkURL asks for no more of the answer than is read. Statuses keep the items in their places.
-func bulkURL(base *url.URL) *url.URL {
-	if !strings.HasSuffix(base.Path, "/_bulk") {
-		base = base.JoinPath("_bulk")
-	}
-	query := base.Query()
-	query.Set("filter_path", "error,errors,items.*.status,items.*.failure_store,items.*.error.type,items.*.error.reason,"+
-		"items.*.error.caused_by.type,items.*.error.caused_by.reason")
-	base.RawQuery = query.Encode()
-	return base
-}
-
-// bulkOpening is an action up to the record's number, which ends its id.
-func bulkOpening(index string, meta event.Meta) []byte {
-	return fmt.Appendf(nil, `{"create":{"_index":%s,"_id":"%s-%d-`, event.AppendQuoted(nil, index), meta.ID, meta.Generation)
-}
 
 // diverted is the reason for a document that Elasticsearch answers as created, though no search of the index finds it.
 const diverted = "the document failed the index's mapping or pipeline, and was put into its failure store"
 
-func readBulk(r response, events int) reply {
-	if r.status != http.StatusOK || !gjson.ValidBytes(r.body) {
-		return classify(r)
+func (protocol) Read(r httpx.Response, events int) sink.Reply {
+	if r.Status != http.StatusOK || !gjson.ValidBytes(r.Body) {
+		return r.Refusal()
 	}
-	if gjson.GetBytes(r.body, "errors").Type == gjson.False && !bytes.Contains(r.body, []byte(`"used"`)) {
-		return reply{reached: events}
+	if gjson.GetBytes(r.Body, "errors").Type == gjson.False && !bytes.Contains(r.Body, []byte(`"used"`)) {
+		return sink.Reply{Reached: events}
 	}
-	items := gjson.GetBytes(r.body, "items").Array()
+	items := gjson.GetBytes(r.Body, "items").Array()
 	if len(items) != events {
-		return classify(r)
+		return r.Refusal()
 	}
-	answer := reply{reached: events, refused: map[int]string{}}
+	answer := sink.Reply{Reached: events, Refused: map[int]string{}}
 	doubts := map[int]string{}
 	for i, item := range items {
 		status := item.Get("*.status").Int()
 		if item.Get("*.failure_store").Str == "used" && status/100 == 2 {
-			answer.refused[i] = diverted
+			answer.Refused[i] = diverted
 			continue
 		}
 		if status/100 == 2 || status == http.StatusConflict { // an earlier try stored it
@@ -61,27 +44,27 @@ func readBulk(r response, events int) reply {
 		if cause := item.Get("*.error.caused_by.reason").Str; cause != "" {
 			reason += ": " + cause
 		}
-		problem := r.quote(kind + ": " + reason)
+		problem := r.Quote(kind + ": " + reason)
 		blame := blameOf(status, kind, reason)
 		if blame == theDocument {
-			answer.refused[i] = problem
+			answer.Refused[i] = problem
 			continue
 		}
-		answer.refused[i] = ""
-		answer.err = cmp.Or(answer.err, fmt.Errorf("answered %d for a document: %s", status, problem))
+		answer.Refused[i] = ""
+		answer.Err = cmp.Or(answer.Err, fmt.Errorf("answered %d for a document: %s", status, problem))
 		switch {
 		case blame == either:
 			doubts[i] = problem
 		case status == http.StatusTooManyRequests || status/100 == 5:
-			answer.next = max(answer.next, backOff)
+			answer.Next = max(answer.Next, sink.BackOff)
 		default:
-			answer.next = giveUp
+			answer.Next = sink.GiveUp
 		}
 	}
-	if len(answer.refused) < events { // the index takes others
-		maps.Copy(answer.refused, doubts)
+	if len(answer.Refused) < events { // the index takes others
+		maps.Copy(answer.Refused, doubts)
 	} else if len(doubts) == events {
-		return reply{refused: doubts, next: giveUp, err: answer.err, maybeContent: true, namesAll: true}
+		return sink.Reply{Refused: doubts, Next: sink.GiveUp, Err: answer.Err, MaybeContent: true, NamesAll: true}
 	}
 	return answer
 }

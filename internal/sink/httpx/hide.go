@@ -1,10 +1,14 @@
-package sink
+package httpx
 
 import (
 	"encoding/base64"
 	"encoding/hex"
 	"html"
+	"maps"
+	"net/http"
+	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -111,4 +115,27 @@ func unescapeOne(escape string) string {
 	}
 	decoded, _ := hex.DecodeString(escape[len(escape)-2:])
 	return string(decoded)
+}
+
+// secretsIn returns the parts of a URL that may be credentials. Some services take
+// their token as a long step of the path, and any redirect would repeat it.
+func secretsIn(u *url.URL) []string {
+	const shortestToken = 16
+	steps := slices.DeleteFunc(strings.Split(u.Path+"/"+u.EscapedPath(), "/"), func(step string) bool { return len(step) < shortestToken })
+	secrets := slices.Concat(append(slices.Collect(maps.Values(u.Query())), steps)...)
+	for pair := range strings.SplitSeq(u.RawQuery, "&") {
+		_, asWritten, _ := strings.Cut(pair, "=")
+		secrets = append(secrets, asWritten)
+	}
+	return secrets
+}
+
+// proxySecrets returns the password of the proxy for target, in the forms in which it is sent.
+func proxySecrets(proxyFor proxyFunc, target *url.URL) []string {
+	proxy, _ := proxyFor(&http.Request{URL: target}) // each request reports an error
+	if proxy == nil || proxy.User == nil {
+		return nil
+	}
+	password, _ := proxy.User.Password()
+	return []string{password, basicPair(proxy.User.Username(), password)}
 }

@@ -1,4 +1,4 @@
-package sink
+package ndjson
 
 import (
 	"io"
@@ -6,10 +6,12 @@ import (
 	"github.com/snapship/snapship/internal/event"
 )
 
+const printerBuffer = 64 << 10
+
 // Printer writes events as the stdout sink does, with no batches and no limit on their size.
 type Printer struct {
 	out     io.Writer
-	encoder *encoder
+	encoder *Encoder
 	buffer  []byte
 	marked  int64
 }
@@ -19,16 +21,16 @@ func NewPrinter(out io.Writer) *Printer { return &Printer{out: out} }
 
 // Begin starts a file.
 func (p *Printer) Begin(meta event.Meta) {
-	p.encoder, p.marked = newEncoder(Options{Type: Stdout}, meta), 0
+	p.encoder, p.marked = NewEncoder(meta), 0
 }
 
 // Write prints rec, at the latest with the next Flush.
 func (p *Printer) Write(rec *event.Record) error {
 	var marked bool
-	if p.buffer, marked = p.encoder.append(p.buffer, rec); marked {
+	if p.buffer, marked = p.encoder.Append(p.buffer, rec); marked {
 		p.marked++
 	}
-	if len(p.buffer) < smallPart {
+	if len(p.buffer) < printerBuffer {
 		return nil
 	}
 	return p.Flush()

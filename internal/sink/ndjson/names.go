@@ -1,14 +1,14 @@
-package sink
+package ndjson
 
 import (
 	"bytes"
 	"slices"
-	"strconv"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/snapship/snapship/internal/event"
+	"github.com/snapship/snapship/internal/sink"
 )
 
 // names keeps a record's members from overwriting the event's own. A member whose name
@@ -26,15 +26,6 @@ func (n *names) reserve(name string) {
 	n.static, n.signs = append(n.static, name), append(n.signs, sign)
 }
 
-func isMetadata(name string) bool {
-	switch name {
-	case keyFile, keyModified, keyHost, keySource, keyGeneration, keyLine, keyMember, keyError,
-		"@collect": // Elasticsearch reads a dotted name as a member of this object
-		return true
-	}
-	return false
-}
-
 // appendObject appends object, and reports whether it keeps a @timestamp of its own.
 // timed says that the event has one already.
 func (n *names) appendObject(dst, object []byte, timed bool) (out []byte, ownTime bool) {
@@ -42,20 +33,20 @@ func (n *names) appendObject(dst, object []byte, timed bool) (out []byte, ownTim
 		return append(dst, object...), false
 	}
 	taken := func(name string) bool {
-		return isMetadata(name) || timed && name == keyTimestamp || slices.Contains(n.static, name)
+		return sink.IsMetadata(name) || timed && name == sink.KeyTimestamp || slices.Contains(n.static, name)
 	}
 	members := gjson.Parse(unsafe.String(unsafe.SliceData(object), len(object))) // read only, and not kept
 	var own map[string]gjson.Result
 	copied := 0
 	members.ForEach(func(key, _ gjson.Result) bool {
 		if !taken(key.Str) {
-			ownTime = ownTime || key.Str == keyTimestamp
+			ownTime = ownTime || key.Str == sink.KeyTimestamp
 			return true
 		}
 		if own == nil {
 			own = members.Map()
 		}
-		free := freeName(key.Str, func(name string) bool { return taken(name) || own[name].Exists() })
+		free := sink.FreeName(key.Str, func(name string) bool { return taken(name) || own[name].Exists() })
 		dst = event.AppendQuoted(append(dst, object[copied:key.Index]...), free)
 		copied = key.Index + len(key.Raw)
 		return true
@@ -91,13 +82,4 @@ func mayEscapeName(object []byte) bool {
 		}
 		object = rest
 	}
-}
-
-// freeName is the first of name, name_2, name_3 and so on that is not taken.
-func freeName(name string, taken func(string) bool) string {
-	free := name
-	for i := 2; taken(free); i++ {
-		free = name + "_" + strconv.Itoa(i)
-	}
-	return free
 }

@@ -1,4 +1,4 @@
-package sink
+package file
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/snapship/snapship/internal/sink"
 )
 
 const (
@@ -45,7 +47,7 @@ func (d *destination) release() { <-d.turn }
 
 // writeToPipe fails while the pipe has no reader, or one that takes nothing for patience.
 // Opened for reading too, as a file is, a pipe would take the events and drop them.
-func writeToPipe(ctx context.Context, path string, b *body, patience time.Duration) (events int, err error) {
+func writeToPipe(ctx context.Context, path string, b *sink.Body, patience time.Duration) (events int, err error) {
 	probe, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, syscall.ENXIO) {
 		return 0, fmt.Errorf("nothing reads from the pipe %s", path)
@@ -78,12 +80,12 @@ func (f patientFile) Write(p []byte) (int, error) {
 
 // writeLines writes b to something that may block for ever, and counts the events that went
 // whole. It writes in pieces of whole lines, so that a stop neither tears nor repeats one.
-func writeLines(ctx context.Context, key string, out io.Writer, b *body) (events int, err error) {
+func writeLines(ctx context.Context, key string, out io.Writer, b *sink.Body) (events int, err error) {
 	d, err := acquire(ctx, key)
 	if err != nil {
 		return 0, err
 	}
-	lines := &lineReader{chunks: b.chunks}
+	lines := &lineReader{chunks: b.Chunks}
 	done := make(chan error, 1)
 	go func() {
 		defer d.release()

@@ -1,0 +1,67 @@
+// Package elastic owns the sink for the bulk API of Elasticsearch and OpenSearch.
+// It may import sink, httpx and ndjson.
+package elastic
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/snapship/snapship/internal/event"
+	"github.com/snapship/snapship/internal/option"
+	"github.com/snapship/snapship/internal/sink"
+	"github.com/snapship/snapship/internal/sink/httpx"
+	"github.com/snapship/snapship/internal/sink/ndjson"
+)
+
+// New returns the settings of an elasticsearch sink.
+func New() sink.Settings { return &settings{} }
+
+type settings struct {
+	http  httpx.Settings
+	index option.Template
+}
+
+func (s *settings) Keys(opts *sink.Options) option.Keys {
+	keys := s.http.Keys(opts, httpx.Bearer, httpx.Scheme{Key: "apiKey", Name: "ApiKey"}, httpx.Basic)
+	keys["index"] = s.index.Read
+	return keys
+}
+
+func (s *settings) Resolve(env *sink.Env, opts *sink.Options) {
+	env.Require("url", "index")
+	s.http.Resolve(env, opts, protocol{index: env.Text(s.index)})
+}
+
+type protocol struct{ index string }
+
+func (protocol) Limits() sink.Limits { return sink.Limits{} }
+
+// Endpoint asks for no more of the answer than is read. Statuses keep the items in their places.
+func (protocol) Endpoint(base *url.URL) (*url.URL, string) {
+	if !strings.HasSuffix(base.Path, "/_bulk") {
+		base = base.JoinPath("_bulk")
+	}
+	query := base.Query()
+	query.Set("filter_path", "error,errors,items.*.status,items.*.failure_store,items.*.error.type,items.*.error.reason,items.*.error.caused_by.reason")
+	base.RawQuery = query.Encode()
+	return base, ndjson.ContentType
+}
+
+func (p protocol) NewEncoder(meta event.Meta) sink.Encoder {
+	document := ndjson.NewEncoder(meta)
+	document.AlwaysTimed(meta.Modified) // a data stream needs a time
+	return &encoder{document, fmt.Appendf(nil, `{"create":{"_index":%s,"_id":"%s-%d-`, event.AppendQuoted(nil, p.index), meta.ID, meta.Generation)}
+}
+
+type encoder struct {
+	*ndjson.Encoder
+	// action is an action up to the record's number, which ends its id.
+	action []byte
+}
+
+func (e *encoder) Append(dst []byte, rec *event.Record) (out []byte, marked bool) {
+	dst = append(strconv.AppendInt(append(dst, e.action...), rec.Number, 10), "\"}}\n"...)
+	return e.Encoder.Append(dst, rec)
+}

@@ -1,0 +1,81 @@
+package sink
+
+import (
+	"context"
+	"time"
+
+	"github.com/snapship/snapship/internal/event"
+)
+
+// Protocol is a wire format. One that is sent over HTTP also reads the replies: see httpx.Protocol.
+type Protocol interface {
+	Limits() Limits
+	// NewEncoder starts a file. It may be called concurrently.
+	NewEncoder(event.Meta) Encoder
+}
+
+// Limits are a protocol's default sizes. Zero is the default of any sink.
+type Limits struct {
+	BatchBytes, BatchEvents, EventBytes int
+	// ObjectsTwice says that an object record counts twice against EventBytes: as its text, and as its fields.
+	ObjectsTwice bool
+}
+
+// Encoder writes the events of one file. Any of them, one after another, make a request's body.
+type Encoder interface {
+	// Append appends rec's event, and reports whether that is marked with @collect.error.
+	// It keeps no reference to rec, allocates nothing, and may be called twice for one record.
+	Append(dst []byte, rec *event.Record) (out []byte, marked bool)
+	// Sample returns the part of an event that a reject shows. It may be called concurrently.
+	Sample(encoded []byte) []byte
+}
+
+// Target carries bodies to where they go. It is safe for concurrent use.
+type Target interface {
+	// Send makes one attempt, returns soon after ctx has ended, and keeps no reference to b.
+	Send(ctx context.Context, b *Body) Reply
+	// Check tries the address and the credentials, and delivers nothing.
+	Check(ctx context.Context) error
+	Close()
+}
+
+// Reply is a sink's answer to one request, in the terms of the retry loop.
+type Reply struct {
+	// Reached counts the events, from the first, that the sink dealt with.
+	Reached int
+	// Refused holds the positions of those that it did not take: with a reason if it never will.
+	Refused map[int]string
+	// Next says what to do about the events left over, and Err why there are any.
+	Next       Action
+	Err        error
+	RetryAfter time.Duration
+
+	// MaybeContent is set if some events may be to blame for the refusal, rather than the sink.
+	MaybeContent bool
+	// NamesAll is set with it if the sink refused each event by itself: Refused has its reasons.
+	NamesAll bool
+	// WrongEncoding is set if the sink might take the body uncompressed.
+	WrongEncoding bool
+}
+
+// Action is what follows a reply.
+type Action int
+
+// The actions, from the mildest. Halve is for a request that was too large.
+const (
+	SendRest Action = iota
+	BackOff
+	Halve
+	GiveUp
+)
+
+// asRejects turns a refusal into the rejection of the request's events, if it can only be about those.
+func (r Reply) asRejects(events int) Reply {
+	switch {
+	case r.NamesAll:
+		return Reply{Reached: events, Refused: r.Refused}
+	case events == 1:
+		return Reply{Reached: 1, Refused: map[int]string{0: r.Err.Error()}}
+	}
+	return r
+}

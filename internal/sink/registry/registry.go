@@ -1,0 +1,106 @@
+// Package registry owns the table of the types of sink, and reads a sink's section of the config
+// through it. It may import sink and its packages; only config and tests import it.
+package registry
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"slices"
+
+	"github.com/snapship/snapship/internal/option"
+	"github.com/snapship/snapship/internal/sink"
+	"github.com/snapship/snapship/internal/sink/elastic"
+	"github.com/snapship/snapship/internal/sink/file"
+	"github.com/snapship/snapship/internal/sink/hec"
+	"github.com/snapship/snapship/internal/sink/ndjson"
+)
+
+var types = map[string]func() sink.Settings{
+	"logscale":      hec.LogScale,
+	"humio":         hec.LogScale,
+	"hec":           hec.NGSIEM,
+	"ngsiem":        hec.NGSIEM,
+	"splunk":        hec.Splunk,
+	"elasticsearch": elastic.New,
+	"http":          ndjson.New,
+	"file":          file.New,
+	"stdout":        file.Stdout,
+}
+
+// Types lists the values of a sink's type.
+func Types() []string { return slices.Sorted(maps.Keys(types)) }
+
+// Section is one sink of the config, with its variables still to be filled in.
+type Section struct {
+	At       option.Node
+	members  option.Members
+	opts     sink.Options
+	settings sink.Settings
+}
+
+// Read reads a sink, which may have the caller's keys too.
+func Read(n option.Node, more option.Keys) (s *Section, err error) {
+	s = &Section{At: n, opts: sink.Options{Name: n.Key}}
+	if s.members, err = n.Members(); err != nil {
+		return nil, err
+	}
+	var kind string
+	own := option.Keys{
+		"type":         option.Choice(&kind, Types()...),
+		"maxBatchSize": option.Size(&s.opts.MaxBatchSize),
+		"maxEventSize": option.Size(&s.opts.MaxEventSize),
+		"maxSendRate":  option.Size(&s.opts.MaxSendRate),
+	}
+	maps.Copy(own, more)
+	if given := s.members.Get("type"); given.Exists() {
+		if err := own["type"](given); err != nil {
+			return nil, err
+		}
+		s.settings = types[kind]()
+		maps.Copy(own, s.settings.Keys(&s.opts))
+	}
+	// The keys of other types are read too, to tell a misplaced one from a misspelt one.
+	all := option.Keys{}
+	for _, name := range Types() {
+		maps.Copy(all, types[name]().Keys(new(sink.Options)))
+	}
+	maps.Copy(all, own)
+	if err := all.ReadAll(n, s.members); err != nil {
+		return nil, err
+	}
+	if kind == "" {
+		return nil, n.Errorf("needs a type%s", option.Advice("", Types()))
+	}
+	if err := s.members.Fit(n, kind, nil, slices.Collect(maps.Keys(own))...); err != nil {
+		return nil, err
+	}
+	return s, s.Survey().Expander.Err
+}
+
+// Survey fills in no value, and tells which the sink has.
+func (s *Section) Survey() *sink.Env {
+	_, env := s.Resolve(Context{Known: func(option.Template) bool { return false }})
+	return env
+}
+
+// Context is what the rest of the config means for a sink.
+type Context struct {
+	// MaxBatchSize and MaxEventSize are for a sink that sets none.
+	MaxBatchSize, MaxEventSize int
+	Secrets                    option.SecretStore
+	// Known and CheckURL are those of sink.Env.
+	Known    func(option.Template) bool
+	CheckURL func(*url.URL) error
+}
+
+// Resolve fills in the known values, and reads no secret yet. The options are of use
+// only if all are known, and the Env has no fault.
+func (s *Section) Resolve(c Context) (sink.Options, *sink.Env) {
+	env := &sink.Env{At: s.At, Members: s.members, Known: c.Known, CheckURL: c.CheckURL, Expander: option.Expander{Store: c.Secrets}}
+	opts := s.opts
+	opts.MaxBatchSize, opts.MaxEventSize = cmp.Or(opts.MaxBatchSize, c.MaxBatchSize), cmp.Or(opts.MaxEventSize, c.MaxEventSize)
+	s.settings.Resolve(env, &opts)
+	env.Fail(s.At.Blame(opts.Validate(), s.members))
+	return opts, env
+}
