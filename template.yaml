@@ -239,7 +239,7 @@ Resources:
     Properties:
       EventPattern:
         source: [aws.s3]
-        detail-type: [Object Created]
+        detail-type: [Object Created, Object Restore Completed]
         detail:
           bucket:
             name: [!Ref ExternalBucket]

@@ -106,6 +106,8 @@ func explain(at drop.Object, err error) error {
 		err = errDeleted
 	case code == "InvalidRange", code == "PreconditionFailed":
 		err = errReplaced
+	case code == "InvalidObjectState":
+		err = drop.ErrArchived
 	case errors.Is(err, io.EOF):
 		err = errors.New(err.Error()) // a closed connection must never pass for the end of the object
 	}

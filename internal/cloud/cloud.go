@@ -7,9 +7,11 @@ package cloud
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
@@ -95,4 +97,22 @@ const ReminderFormat = 1
 type Reminder struct {
 	Format int     `json:"snapship"`
 	Due    drop.ID `json:"due"`
+}
+
+// FirstStart returns when a source was first seen, and notes that for a new one. The
+// stack itself goes by the name drop.Prefix.
+func (o *Options) FirstStart(ctx context.Context, source string) (start time.Time, err error) {
+	name := "firstStart/" + source
+	noted, err := o.Ledger.Note(ctx, name)
+	if err == nil && noted == "" {
+		noted = time.Now().UTC().Format(time.RFC3339)
+		err = o.Ledger.SetNote(ctx, name, noted)
+	}
+	if err == nil {
+		start, err = time.Parse(time.RFC3339, noted)
+	}
+	if err != nil {
+		return start, fmt.Errorf("the first start of %s: %w", source, err)
+	}
+	return start, nil
 }

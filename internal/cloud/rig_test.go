@@ -47,6 +47,9 @@ type rig struct {
 	external []cloud.External
 	sink     sink.Options
 
+	// getAnswer, if set, is the error with which S3 answers every GetObject.
+	getAnswer string
+
 	mu sync.Mutex
 	// denied are the operations that AWS refuses to the functions, and calls those that they made.
 	denied  []string
@@ -61,11 +64,16 @@ func test(t *testing.T, body func(*rig)) {
 		r := &rig{T: t, aws: aws, ledger: dynamo.New(aws.DynamoDB, aws.Table), calls: map[string]int{}, metrics: map[string]float64{}}
 		r.sources = map[string]ingest.Source{"exports": {Sink: "out", Settings: ingest.Settings{Decode: decode.Options{Mode: decode.Auto}, LineNumbers: true}}}
 		r.sink = sinktest.Options(sinktest.HTTP+", compression: none", &r.receiver, nil)
+		r.deployed(time.Now().Add(-time.Hour))
 		body(r)
 		if r.calls["Scan"] > 0 {
 			t.Error("the table was scanned")
 		}
 	})
+}
+
+func (r *rig) deployed(when time.Time) {
+	r.must(r.ledger.SetNote(r.Context(), "firstStart/"+drop.Prefix, when.Format(time.RFC3339)))
 }
 
 func (r *rig) must(err error) {
@@ -83,6 +91,9 @@ func (r *rig) options() cloud.Options {
 		r.mu.Unlock()
 		if denied {
 			return cloudtest.Refusal(http.StatusForbidden, "AccessDenied")
+		}
+		if operation == "GetObject" && r.getAnswer != "" {
+			return cloudtest.Refusal(map[string]int{"NoSuchKey": 404, "InvalidObjectState": 403}[r.getAnswer], r.getAnswer)
 		}
 		return send(request)
 	})

@@ -85,11 +85,17 @@ type File struct {
 // Opener reads a version from an offset in the file's own bytes (for a segment,
 // at least Version.Offset) to its end. It may be called many times. The reader
 // gives io.EOF only after the last byte of exactly this version, and fails once
-// ctx is done. Every error but ErrGone is worth another try.
+// ctx is done. Every error but ErrGone and ErrArchived is worth another try.
 type Opener func(ctx context.Context, offset int64) (io.ReadCloser, error)
 
 // ErrGone means that a version was deleted or replaced, and can never be read again.
 var ErrGone = errors.New("this version of the file is no longer there")
+
+// ErrArchived means that an object cannot be read until somebody restores it.
+var ErrArchived = errors.New("it is in an archive storage class; restore it, and then run `snapship replay --failed`")
+
+// Unreadable reports whether err says that another try to read a version is of no use.
+func Unreadable(err error) bool { return errors.Is(err, ErrGone) || errors.Is(err, ErrArchived) }
 
 // Object says where in S3 a version lies.
 type Object struct {

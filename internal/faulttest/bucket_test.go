@@ -124,7 +124,7 @@ func (c s3Client) PutObjectTagging(ctx context.Context, in *s3.PutObjectTaggingI
 		return nil, err
 	}
 	o := objects[*in.Key]
-	o.tagged = true
+	o.tagged = *in.Tagging.TagSet[0].Value == "true"
 	c.bucket.set(*in.Key, o)
 	return &s3.PutObjectTaggingOutput{}, c.step(ctx)
 }

@@ -24,6 +24,8 @@ type attempt struct {
 	// item is as it was claimed. Changes go through progress.
 	item     *ledger.Item
 	progress *progress
+	// replayed is set if a replay had been requested.
+	replayed bool
 	// obstacle is why the item cannot be worked on. Otherwise there is a plan.
 	obstacle error
 	plan     *plan
@@ -74,6 +76,11 @@ func (a *attempt) run(alone bool) (result Result, err error) {
 func (a *attempt) open() (err error) {
 	if a.item.Crashes >= ledger.CrashesFail {
 		return faultf("the worker died %d times in a row on this file; raise its memory", a.item.Crashes)
+	}
+	if a.job.SetExpiry != nil && (a.replayed || !a.item.FirstDelivered.IsZero()) {
+		if err := a.job.SetExpiry(a.times.working, false); err != nil {
+			return err
+		}
 	}
 	if a.obstacle != nil {
 		return a.obstacle

@@ -30,9 +30,9 @@ type Source struct {
 type Job struct {
 	drop.File
 	Object drop.Object
-	// Expire, if set, is called for a file that is done with no rejects. The item
-	// stays due until it succeeds.
-	Expire func(context.Context) error
+	// SetExpiry, if set, says whether the file's object may expire. It may once the file is done
+	// with no rejects, and the item stays due until that is said. It may not during a replay.
+	SetExpiry func(ctx context.Context, expires bool) error
 	// Skip, if set, is the reason to record a new version as skipped.
 	Skip string
 	// Unreadable, if set, is why the file could not be reached. It goes into the item.
@@ -165,8 +165,8 @@ func (j *Job) newItem() *ledger.Item {
 }
 
 func (j *Job) expire(ctx context.Context, item *ledger.Item) error {
-	if j.Expire == nil || item.State != ledger.Done || item.Checkpoint.Counts.Rejected > 0 {
+	if j.SetExpiry == nil || item.State != ledger.Done || item.Checkpoint.Counts.Rejected > 0 {
 		return nil
 	}
-	return j.Expire(ctx)
+	return j.SetExpiry(ctx, true)
 }

@@ -147,12 +147,12 @@ func TestAllOrNothing(t *testing.T) {
 
 func TestOnlyACleanFileExpiresAndItStaysDueUntilThen(t *testing.T) {
 	flawed := newRig(t, "a.jsonl", "{}\n{oops\n")
-	flawed.job.Expire = func(context.Context) error { t.Error("a file with rejects was set to expire"); return nil }
+	flawed.job.SetExpiry = func(context.Context, bool) error { t.Error("a file with rejects was set to expire"); return nil }
 	flawed.expect(drop.Rejected, counts(1, 0, 1), "")
 
 	r := newRig(t, "a.log", "a\n")
 	for _, failure := range []error{errors.New("S3 is down"), nil} {
-		r.job.Expire = func(context.Context) error { return failure }
+		r.job.SetExpiry = func(context.Context, bool) error { return failure }
 		r.expect(map[bool]drop.Outcome{true: drop.Done, false: drop.Known}[failure != nil], counts(1, 0, 0), "")
 		equal(t, "due", !r.item().Due.IsZero(), failure != nil)
 	}

@@ -24,7 +24,7 @@ func faultf(format string, args ...any) error { return fault{fmt.Errorf(format, 
 // config, which are waited out.
 func isFault(err error) bool {
 	_, ours := errors.AsType[fault](err)
-	return ours || endsRecords(err) || errors.Is(err, drop.ErrGone)
+	return ours || endsRecords(err) || drop.Unreadable(err)
 }
 
 // endsRecords reports whether err is a fault met after all the file's whole records.
@@ -37,7 +37,8 @@ func endsRecords(err error) bool {
 func end(item *ledger.Item, fault error) {
 	item.State, item.Error = ledger.Done, ""
 	if fault != nil {
-		item.State, item.Error, item.Gone = ledger.Failed, fault.Error(), errors.Is(fault, drop.ErrGone)
+		item.State, item.Error = ledger.Failed, fault.Error()
+		item.Gone, item.Archived = errors.Is(fault, drop.ErrGone), errors.Is(fault, drop.ErrArchived)
 	}
 	if decoding, ok := errors.AsType[*decode.Fault](fault); ok && decoding.Skip {
 		item.State = ledger.Skipped

@@ -20,6 +20,7 @@ func (a *attempt) prepare(item *ledger.Item) {
 		item.Due = time.Time{}
 	}
 	item.SHA256 = cmp.Or(item.SHA256, a.job.SHA256)
+	a.replayed = item.Replay != ""
 	a.obstacle = a.choosePlan(item)
 }
 

@@ -77,7 +77,7 @@ func (p *plan) checkAll(ctx context.Context, file drop.File, from event.Position
 		}
 		return nil
 	})
-	if isFault(err) && !errors.Is(err, drop.ErrGone) {
+	if isFault(err) && !drop.Unreadable(err) {
 		return from, faultf("nothing was sent (allOrNothing): %w", err)
 	}
 	return reached, err

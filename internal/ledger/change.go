@@ -62,7 +62,7 @@ func RequestReplay(ctx context.Context, store Store, item Item, what Replay) (It
 	if item.State == Done && item.FirstDelivered.IsZero() { // format 1 has only Finished
 		item.FirstDelivered = item.Finished
 	}
-	item.Dismissal = Dismissal{}
+	item.Dismissal, item.Archived = Dismissal{}, false
 	item.State, item.Error, item.Gone, item.Replay = Waiting, "replay was requested", false, what
 	item.Due, item.Finished, item.Tries, item.Crashes = time.Now(), time.Time{}, 0, 0
 	return change(ctx, store, item)

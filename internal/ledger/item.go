@@ -53,6 +53,8 @@ type Item struct {
 	Error string `json:"error,omitzero"`
 	// Gone is set if the file failed by not being there.
 	Gone bool `json:"gone,omitzero"`
+	// Archived is set if it failed because its object must first be restored.
+	Archived bool `json:"archived,omitzero"`
 	// Gap is set for a segment whose bytes were seen on the edge host and could not be sent.
 	Gap      bool      `json:"gap,omitzero"`
 	Started  time.Time `json:"started,omitzero"`

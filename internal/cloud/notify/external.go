@@ -34,7 +34,11 @@ func (b batch) takeExternal(ctx context.Context, n notice) error {
 				continue
 			}
 		}
-		_, err := b.deliver(ctx, job)
+		result, err := b.deliver(ctx, job)
+		if err == nil && !result.Worked && result.Item.Archived && result.Item.State == ledger.Failed {
+			// The object may have been restored. The sweep enqueues it.
+			_, err = ledger.RequestReplay(ctx, b.Ledger, *result.Item, ledger.ReplayFailed)
+		}
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)

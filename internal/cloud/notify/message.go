@@ -15,7 +15,7 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 )
 
-// notice is one thing that a message asks for: to take up an item, or a new object.
+// notice is one thing that a message asks for: to take up an item, or an object that is new or restored.
 type notice struct {
 	due *drop.ID
 	// readings has the object once, or twice if its key may or may not be encoded.
@@ -64,7 +64,7 @@ func parse(message []byte) ([]notice, error) {
 		return []notice{{due: &e.Due}}, nil
 	case e.Type == "Notification":
 		return parse([]byte(e.Message))
-	case e.DetailType == "Object Created":
+	case e.DetailType == "Object Created", e.DetailType == "Object Restore Completed":
 		// Whether EventBridge encodes keys is disputed, so both readings are kept.
 		n := e.Detail.notice(e.Time)
 		decoded := n.readings[0]
@@ -82,7 +82,7 @@ func parse(message []byte) ([]notice, error) {
 				return nil, err
 			}
 			notices = append(notices, wrapped...)
-		} else if strings.Contains(record.EventName, "ObjectCreated") {
+		} else if strings.Contains(record.EventName, "ObjectCreated") || strings.Contains(record.EventName, "ObjectRestore:Completed") {
 			record.S3.Object.Key = decodeKey(record.S3.Object.Key)
 			notices = append(notices, record.S3.notice(record.EventTime))
 		}

@@ -40,6 +40,7 @@ type Handler struct {
 
 // New returns the handler. It does no I/O.
 func New(opts cloud.Options, worker Worker) *Handler {
+	opts.S3 = newBucket{opts.S3, opts}
 	return &Handler{opts, worker, drop.NewUnpacker()}
 }
 

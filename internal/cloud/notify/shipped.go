@@ -2,8 +2,8 @@ package notify
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -22,7 +22,7 @@ const deliveredTag = "snapship-delivered"
 // takeShipped delivers a shipper's new object.
 func (b batch) takeShipped(ctx context.Context, at drop.Object) error {
 	file, at, err := bucket.Unpack(ctx, b.S3, b.unpacker, at)
-	if errors.Is(err, drop.ErrGone) {
+	if drop.Unreadable(err) {
 		return b.RecordUnreadable(ctx, at, err)
 	} else if err != nil {
 		return err
@@ -31,7 +31,7 @@ func (b batch) takeShipped(ctx context.Context, at drop.Object) error {
 	result, err := b.deliver(ctx, job)
 	if item := result.Item; err == nil && item.State == ledger.Done && item.Checkpoint.Counts.Rejected == 0 && !result.Worked && item.Due.IsZero() {
 		// The file was shipped again after its first object had expired, and its item is at rest.
-		return job.Expire(ctx)
+		return job.SetExpiry(ctx, true)
 	}
 	return err
 }
@@ -49,10 +49,10 @@ func (b batch) resumeShipped(ctx context.Context, item ledger.Item) error {
 }
 
 func (b batch) shippedJob(file drop.File, at drop.Object) ingest.Job {
-	return ingest.Job{File: file, Object: at, Expire: func(ctx context.Context) error {
+	return ingest.Job{File: file, Object: at, SetExpiry: func(ctx context.Context, expires bool) error {
 		in := &s3.PutObjectTaggingInput{
 			Bucket: &at.Bucket, Key: &at.Key,
-			Tagging: &types.Tagging{TagSet: []types.Tag{{Key: aws.String(deliveredTag), Value: aws.String("true")}}},
+			Tagging: &types.Tagging{TagSet: []types.Tag{{Key: aws.String(deliveredTag), Value: aws.String(strconv.FormatBool(expires))}}},
 		}
 		if at.VersionID != "" {
 			in.VersionId = &at.VersionID
@@ -64,10 +64,10 @@ func (b batch) shippedJob(file drop.File, at drop.Object) ingest.Job {
 	}}
 }
 
-// retryUnreadable answers the replay of a stand-in: an upgrade may have made its object readable.
+// retryUnreadable answers the replay of a placeholder: an upgrade may have made its object readable.
 func (b batch) retryUnreadable(ctx context.Context, item ledger.Item) error {
 	file, at, err := bucket.Unpack(ctx, b.S3, b.unpacker, item.Object)
-	if errors.Is(err, drop.ErrGone) {
+	if drop.Unreadable(err) {
 		return b.End(ctx, item, ledger.Failed, err.Error())
 	} else if err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -118,7 +117,7 @@ func identifyShipped(o bucket.Object) (drop.ID, bool) {
 
 func (s sweeping) adoptShipped(ctx context.Context, o bucket.Object) error {
 	file, at, err := bucket.Unpack(ctx, s.S3, s.unpacker, o.Object)
-	if errors.Is(err, drop.ErrGone) {
+	if drop.Unreadable(err) {
 		return s.RecordUnreadable(ctx, at, err)
 	} else if err != nil {
 		return err
@@ -155,22 +154,13 @@ func (s sweeping) create(ctx context.Context, item ledger.Item) error {
 	return err
 }
 
-// firstStarts returns when each external source was first seen, and notes it for a new one.
+// firstStarts returns when each external source was first seen. It notes that for a new
+// one, and for the stack.
 func (s sweeping) firstStarts(ctx context.Context) ([]time.Time, error) {
+	_, err := s.FirstStart(ctx, drop.Prefix)
 	starts := make([]time.Time, len(s.External))
-	for i, source := range s.External {
-		name := "firstStart/" + source.Name
-		noted, err := s.Ledger.Note(ctx, name)
-		if err == nil && noted == "" {
-			noted = time.Now().UTC().Format(time.RFC3339)
-			err = s.Ledger.SetNote(ctx, name, noted)
-		}
-		if err == nil {
-			starts[i], err = time.Parse(time.RFC3339, noted)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the first start of source %s: %w", source.Name, err)
-		}
+	for i := 0; i < len(starts) && err == nil; i++ {
+		starts[i], err = s.FirstStart(ctx, s.External[i].Name)
 	}
-	return starts, nil
+	return starts, err
 }
