@@ -70,8 +70,8 @@ func unlessMissing(err error) error {
 }
 
 func itemsOf(store *state.DB) catalog.Lister {
-	return func(ctx context.Context, _ ledger.Query) iter.Seq2[ledger.Item, error] {
-		return watch.Receipts(ctx, store)
+	return func(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Item, error] {
+		return watch.Receipts(ctx, store, q.States...)
 	}
 }
 

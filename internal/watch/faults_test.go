@@ -1,10 +1,13 @@
 package watch_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -235,5 +238,78 @@ func TestUnreadableFileHoldsUpNothing(t *testing.T) {
 		r.expectSaid(2, "permission denied")
 		chmod(0o700)
 		r.soon("closed/a", "secret")
+	})
+}
+
+func TestOneFileGoesPastOneThatTheSinkSuspects(t *testing.T) {
+	for _, sinkTakesOthers := range []bool{true, false} {
+		t.Run(fmt.Sprint("sinkTakesOthers=", sinkTakesOthers), func(t *testing.T) {
+			simulate(t, func(r *rig) {
+				r.source.Ordered = true
+				for _, name := range strings.Fields("1 2 3 4 5 6") {
+					r.write(name, name+"\n")
+				}
+				var tried string
+				r.refuse = func(file drop.File) drop.Outcome {
+					name := filepath.Base(file.Path)
+					tried += name
+					switch {
+					case !sinkTakesOthers || tried == "1":
+						return drop.Refused
+					case name == "1":
+						return drop.Rejected
+					}
+					return drop.Done
+				}
+				r.start()
+				r.pass(time.Minute)
+				r.stop()
+				if sinkTakesOthers && tried != "1213456" || !sinkTakesOthers && strings.ContainsAny(tried, "56") {
+					r.Errorf("the files were tried in the order %s", tried)
+				}
+			})
+		})
+	}
+}
+
+func TestOnceCanWaitOutAnOutage(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.keepTrying = true
+		r.write("a", "a\n")
+		r.write("b", "b\n")
+		r.down.Store(true)
+		time.AfterFunc(10*time.Minute, func() {
+			if backlog := r.watcher.Figures().BySource["logs"]; backlog.Waiting != 2 || backlog.WaitingBytes != 4 {
+				r.Errorf("the backlog is %+v", backlog)
+			}
+			r.down.Store(false)
+		})
+		r.onceOK("a", "b")
+	})
+}
+
+func TestDismissedFilesStayWhereTheyAre(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.purpose, r.source.ReadyMarker, r.source.AfterRead.Delete = state.Ship, ".done", true
+		for _, name := range []string{"marked", "marked.done", "unmarked"} {
+			r.write(name, "x\n")
+		}
+		var dismissed atomic.Bool
+		r.refuse = func(drop.File) drop.Outcome {
+			return map[bool]drop.Outcome{true: drop.Dismissed, false: drop.Waiting}[dismissed.Load()]
+		}
+		r.dismissed = func(context.Context, drop.Version) bool { return dismissed.Load() }
+		r.start()
+		r.pass(5 * time.Second)
+		dismissed.Store(true)
+		r.pass(15 * time.Second)
+		if summary := r.stop(); !summary.OK() || summary.Files[ledger.Dismissed] != 2 {
+			r.Errorf("summary is %+v", summary)
+		}
+		r.refuse, r.dismissed = nil, nil
+		r.write("unmarked.done", "")
+		r.onceOK()
+		r.expectReceipts("marked dismissed", "unmarked dismissed")
+		r.expectFiles(".", "marked", "marked.done", "unmarked", "unmarked.done")
 	})
 }

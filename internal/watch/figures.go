@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +18,19 @@ type Figures struct {
 	Reading []Progress
 	// OldestWaiting is since when the oldest unfinished file has waited, or zero.
 	OldestWaiting time.Time
+	// Faults counts the paths that are missing or cannot be listed.
+	Faults int
+	// BySource holds the backlog of each source.
+	BySource map[string]Backlog
+}
+
+// Backlog is what one source has yet to finish.
+type Backlog struct {
+	// Waiting counts the running files too.
+	Waiting, WaitingBytes int64
+	OldestWaiting         time.Time
+	// Faults are the paths that are missing or cannot be listed.
+	Faults []string
 }
 
 // Progress is how many bytes of a file or segment have been read.
@@ -30,8 +42,6 @@ type Progress struct {
 // Summary is how a run ended.
 type Summary struct {
 	Figures
-	// Faults counts the paths that are missing or could not be listed.
-	Faults int
 	// CutShort means that a single pass ended before it had looked at everything.
 	CutShort bool
 }
@@ -49,10 +59,12 @@ type Pending struct {
 	read    atomic.Int64
 }
 
+// Counters hold the figures of one Loop. They are safe for concurrent use.
 type Counters struct {
 	mu           sync.Mutex
 	open         map[*Pending]struct{}
 	files, bytes map[ledger.State]int64
+	faults       []string
 }
 
 func newCounters() *Counters {
@@ -77,12 +89,14 @@ func (c *Counters) run(p *Pending, v *drop.Version) {
 	p.read.Store(0)
 }
 
+// Done stops counting p.
 func (c *Counters) Done(p *Pending) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.open, p)
 }
 
+// Add counts files and bytes that have reached a state.
 func (c *Counters) Add(in ledger.State, files, bytes int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -90,23 +104,41 @@ func (c *Counters) Add(in ledger.State, files, bytes int64) {
 	c.bytes[in] += bytes
 }
 
-func (c *Counters) figures() Figures {
+func (c *Counters) setFaults(paths []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	f := Figures{Files: maps.Clone(c.files), Bytes: maps.Clone(c.bytes)}
-	var waiting, running int64
-	for p := range c.open {
-		if p.reading != nil {
-			f.Reading = append(f.Reading, Progress{*p.reading, p.read.Load()})
-			running += p.size
-		} else {
-			waiting += p.size
-		}
-		if f.OldestWaiting.IsZero() || p.since.Before(f.OldestWaiting) {
-			f.OldestWaiting = p.since
-		}
+	c.faults = paths
+}
+
+// Figures may be called at any time.
+func (w *Watcher) Figures() Figures {
+	f := Figures{
+		Files: map[ledger.State]int64{ledger.Waiting: 0, ledger.Running: 0},
+		Bytes: map[ledger.State]int64{ledger.Waiting: 0, ledger.Running: 0}, BySource: map[string]Backlog{},
 	}
-	f.Files[ledger.Running], f.Bytes[ledger.Running] = int64(len(f.Reading)), running
-	f.Files[ledger.Waiting], f.Bytes[ledger.Waiting] = int64(len(c.open)-len(f.Reading)), waiting
+	for _, l := range w.Loops {
+		l.Counters.addTo(&f, l.Name)
+	}
 	return f
+}
+
+func (c *Counters) addTo(f *Figures, source string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for in, files := range c.files {
+		f.Files[in] += files
+		f.Bytes[in] += c.bytes[in]
+	}
+	b := f.BySource[source]
+	for p := range c.open {
+		in := ledger.Waiting
+		if p.reading != nil {
+			in, f.Reading = ledger.Running, append(f.Reading, Progress{*p.reading, p.read.Load()})
+		}
+		f.Files[in]++
+		f.Bytes[in] += p.size
+		b.Waiting, b.WaitingBytes, b.OldestWaiting = b.Waiting+1, b.WaitingBytes+p.size, Earliest(b.OldestWaiting, p.since)
+	}
+	b.Faults = append(b.Faults, c.faults...)
+	f.BySource[source], f.Faults, f.OldestWaiting = b, f.Faults+len(c.faults), Earliest(f.OldestWaiting, b.OldestWaiting)
 }

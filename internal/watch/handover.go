@@ -14,16 +14,22 @@ import (
 const MsgWaiting = "the file is waiting, and will be tried again; `snapship status` lists all that wait"
 
 // refusal is an error of the Handler. Unlike a fault of one file, it is likely to hit all.
-type refusal struct{ error }
+type refusal struct {
+	error
+	outcome drop.Outcome
+}
 
 func (r refusal) Unwrap() error { return r.error }
 
 // VerdictOn is what the queue is to make of the end of a try.
 func VerdictOn(err error) queue.Verdict {
+	refused, isRefusal := errors.AsType[refusal](err)
 	switch {
 	case err == nil:
 		return queue.Over
-	case errors.As(err, new(refusal)), errors.Is(err, errUnsaved):
+	case isRefusal && refused.outcome == drop.Refused:
+		return queue.Suspect
+	case isRefusal, errors.Is(err, errUnsaved):
 		return queue.Refused
 	}
 	return queue.Again
@@ -32,8 +38,8 @@ func VerdictOn(err error) queue.Verdict {
 // HandOver calls the Handler. If that fails because the file could not be read, the
 // error is the file's own; any other is a refusal.
 func (s *Loop) HandOver(ctx context.Context, file drop.File, t *Pending) (drop.Outcome, error) {
-	s.Watcher.Counters.run(t, &file.Version)
-	defer s.Watcher.Counters.run(t, nil)
+	s.Counters.run(t, &file.Version)
+	defer s.Counters.run(t, nil)
 
 	var fault atomic.Pointer[error]
 	open := file.Open
@@ -53,7 +59,7 @@ func (s *Loop) HandOver(ctx context.Context, file drop.File, t *Pending) (drop.O
 	case fault.Load() != nil && !errors.Is(*fault.Load(), drop.ErrGone):
 		return outcome, *fault.Load()
 	}
-	return outcome, refusal{err}
+	return outcome, refusal{err, outcome}
 }
 
 // watchedReader counts progress, keeps the last fault, and stops with its context.

@@ -41,6 +41,7 @@ type Loop struct {
 	// Reading and AfterReads bound the descriptors of small files, of which hundreds run at once.
 	Reading, AfterReads Semaphore
 	Warnings            *Warnings
+	Counters            *Counters
 	// Scans counts the scans whose findings are saved.
 	Scans int
 	// Skipping is set while the files that were there at the first start are taken up.
@@ -50,6 +51,8 @@ type Loop struct {
 	scanWarnings *Warnings
 	faults       []disk.Fault // of the last scan
 	pruned       time.Time
+	// unreadTargets are the moveTo directories that hold all the files of the source.
+	unreadTargets []string
 }
 
 // Tracker knows the files of a source, and makes jobs of them. Its methods are called
@@ -103,8 +106,9 @@ func (w *Watcher) newLoop(opts Source, avoid []string, poll time.Duration) *Loop
 	log := w.Log.With("source", opts.Name)
 	s := &Loop{
 		Source: opts, Watcher: w, Log: log, Avoid: avoid, Warnings: NewWarnings(log), scanWarnings: NewWarnings(log),
-		Queue:   queue.New(w.lanes, opts.Ordered && w.Store.Purpose() == state.Run, w.Once),
-		Reading: make(Semaphore, 4), AfterReads: make(Semaphore, 8),
+		Queue:    queue.New(w.lanes, queue.Options{Ordered: opts.Ordered && w.Store.Purpose() == state.Run, Once: w.Once, KeepTrying: w.KeepTrying}),
+		Counters: newCounters(),
+		Reading:  make(Semaphore, 4), AfterReads: make(Semaphore, 8),
 	}
 	w.Loops = append(w.Loops, s)
 	return s
@@ -136,11 +140,6 @@ func (s *Loop) watch(ctx context.Context) error {
 func (s *Loop) stop(ctx context.Context) {
 	s.Queue.Drain()
 	s.tracker.Proceed(ctx)
-	for _, fault := range s.faults {
-		if fault.Named || !disk.Absent(fault.Err) {
-			s.Watcher.faults.Add(1)
-		}
-	}
 	if s.Watcher.Once && ctx.Err() != nil {
 		s.Watcher.CutShort.Store(true)
 	}
@@ -153,10 +152,10 @@ func (s *Loop) scan(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
-	s.noteFaults(faults)
 	if s.Scanner != nil && !s.Pace.planned {
 		s.checkTargets(ctx)
 	}
+	s.noteFaults(faults)
 	wanted, err := s.review(ctx, start)
 	s.Warn(ctx, "cannot read the state", "dataDirectory", err)
 	p := Pace{once: s.Watcher.Once, poll: s.PollInterval}
@@ -216,6 +215,13 @@ func (s *Loop) noteFaults(faults []disk.Fault) {
 		}
 	}
 	s.faults = faults
+	var paths []string
+	for _, f := range faults {
+		if f.Named || !disk.Absent(f.Err) {
+			paths = append(paths, f.Path)
+		}
+	}
+	s.Counters.setFaults(append(paths, s.unreadTargets...))
 }
 
 func (s *Loop) prune(ctx context.Context) error {

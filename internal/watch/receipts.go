@@ -13,10 +13,14 @@ import (
 )
 
 // Receipts yields what the store knows beyond the ledger: every file of ship, and
-// the files that run has skipped or cannot get on with.
-func Receipts(ctx context.Context, store state.Store) iter.Seq2[ledger.Item, error] {
+// the files that run has skipped or cannot get on with. If states are given, it may leave
+// out the files in other states.
+func Receipts(ctx context.Context, store state.Store, states ...ledger.State) iter.Seq2[ledger.Item, error] {
+	if store.Purpose() == state.Run {
+		states = []ledger.State{ledger.Waiting, ledger.Skipped}
+	}
 	return func(yield func(ledger.Item, error) bool) {
-		for r, err := range store.All(ctx) {
+		for r, err := range store.All(ctx, states...) {
 			item := ledger.Item{File: r.Version, SHA256: r.SHA256(), State: r.State, Error: reason(r), Started: r.Started, Finished: r.Finished}
 			switch {
 			case err != nil:

@@ -41,6 +41,10 @@ type rig struct {
 	purpose    state.Purpose
 	dryRun     bool
 	smallFiles int
+	keepTrying bool
+	dismissed  func(context.Context, drop.Version) bool
+	// refuse, if set, may answer for the Handler with an outcome that is not Done.
+	refuse func(drop.File) drop.Outcome
 
 	down, diskFull atomic.Bool
 	// onRecord, if set, runs after each record. Its error interrupts the Handler.
@@ -93,6 +97,13 @@ func (r *rig) handle(ctx context.Context, file drop.File) (drop.Outcome, error) 
 		return drop.Known, nil
 	} else if r.down.Load() {
 		return 0, errDown
+	}
+	if r.refuse != nil {
+		if outcome := r.refuse(file); !outcome.Final() {
+			return outcome, errDown
+		} else if outcome != drop.Done {
+			return outcome, nil
+		}
 	}
 	err := r.decode(ctx, file, p)
 	r.mu.Lock()
@@ -167,7 +178,7 @@ func (r *rig) prepare(once bool) *state.DB {
 	r.must(err)
 	r.watcher, err = watch.New(r.options(), watch.Command{
 		Store: fillable{store, &r.diskFull}, Handler: r.handle, Log: slog.New(slog.NewTextHandler(r, nil)), Once: once, DryRun: r.dryRun,
-		SmallFiles: r.smallFiles,
+		SmallFiles: r.smallFiles, KeepTrying: r.keepTrying, Dismissed: r.dismissed,
 	}, trackers.New)
 	r.must(err)
 	return store

@@ -32,7 +32,7 @@ func (l *Loop) checkTargets(ctx context.Context) {
 		l.Log.Warn("files that include matches are never read, because afterRead moves files to their directory; "+
 			"name another moveTo, or exclude this directory", "directory", dir, "example", inside)
 		if !outside {
-			l.Watcher.faults.Add(1)
+			l.unreadTargets = append(l.unreadTargets, dir)
 		}
 	}
 }

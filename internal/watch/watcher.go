@@ -32,24 +32,27 @@ type Command struct {
 	Log     *slog.Logger
 	// Once takes the files that are there at the start, and then ends.
 	Once bool
+	// KeepTrying makes Once wait out an outage of the Handler, until the context ends.
+	KeepTrying bool
 	// DryRun is Once without afterRead. Give it a Store that is thrown away.
 	DryRun bool
 	// SmallFiles is how many small files may be under way at once. Zero is 1,024.
 	SmallFiles int
 	// Ignore holds files that the command itself writes.
 	Ignore []string
+	// Dismissed, if set, is asked now and then about each snapshot that waits without being
+	// handed over. It reports whether an operator has given up on the version.
+	Dismissed func(context.Context, drop.Version) bool
 }
 
 // Watcher hands the files of all sources to a Handler. Each source has a Loop, whose
 // Tracker makes jobs of what a scan finds.
 type Watcher struct {
 	Command
-	Host     string
-	Loops    []*Loop
-	lanes    *queue.Lanes
-	Counters *Counters
+	Host  string
+	Loops []*Loop
+	lanes *queue.Lanes
 
-	faults atomic.Int64
 	// CutShort is set if a single pass ends before it has looked at everything.
 	CutShort       atomic.Bool
 	lastUnsaved    atomic.Pointer[time.Time]
@@ -61,7 +64,7 @@ func New(opts Options, cmd Command, newTracker NewTracker) (*Watcher, error) {
 	cmd.Once = cmd.Once || cmd.DryRun
 	w := &Watcher{
 		Command: cmd, Host: opts.Host,
-		lanes: queue.NewLanes(cmp.Or(cmd.SmallFiles, 1024)), Counters: newCounters(),
+		lanes: queue.NewLanes(cmp.Or(cmd.SmallFiles, 1024)),
 	}
 	avoid := []string{opts.DataDirectory}
 	for _, s := range opts.Sources {
@@ -93,17 +96,16 @@ func (w *Watcher) Run(ctx context.Context) (Summary, error) {
 		group.Go(func() error { return s.watch(ctx) })
 	}
 	err := group.Wait()
-	return Summary{w.Figures(), int(w.faults.Load()), w.CutShort.Load()}, err
+	return Summary{w.Figures(), w.CutShort.Load()}, err
 }
-
-// Figures may be called at any time.
-func (w *Watcher) Figures() Figures { return w.Counters.figures() }
 
 // FinishedAs is the state of a version that a Handler has finished.
 func (w *Watcher) FinishedAs(outcome drop.Outcome) ledger.State {
 	switch {
 	case outcome == drop.Failed || outcome == drop.Rejected:
 		return ledger.Failed
+	case outcome == drop.Dismissed:
+		return ledger.Dismissed
 	case w.Store.Purpose() == state.Ship:
 		return ledger.Shipped
 	}

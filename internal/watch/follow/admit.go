@@ -179,7 +179,7 @@ func (a admission) begin(seen *sighting, l *content.Log) error {
 	st := f.newStream(r)
 	st.settleIn(seen, l)
 	if st.Tail.Complete = r.Tail.Skip > 0 || len(l.Head) == 0; r.Tail.Skip > 0 {
-		f.Watcher.Counters.Add(ledger.Skipped, 1, l.Size)
+		f.Counters.Add(ledger.Skipped, 1, l.Size)
 	}
 	return nil
 }

@@ -141,7 +141,7 @@ func (st *stream) cut(ctx context.Context, start time.Time) bool {
 		st.retry = time.Time{}
 		st.rest()
 	default:
-		f.Watcher.Counters.Wait(&st.pending, max(0, st.At.Size-st.Offset))
+		f.Counters.Wait(&st.pending, max(0, st.At.Size-st.Offset))
 		if f.Warnings.Log(slog.LevelInfo, "the end of the file is held back", st.At.Path, errUnended) {
 			st.await(errUnended.Error())
 		}

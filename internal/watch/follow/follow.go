@@ -99,7 +99,7 @@ func (f *follower) List(context.Context) []disk.Fault {
 	f.listFaults = slices.Concat(faults, f.listArchives())
 	for path, seen := range f.sighted {
 		if seen.listed != f.lists && !watch.Hidden(f.listFaults, path) {
-			f.Watcher.Counters.Done(&seen.pending)
+			f.Counters.Done(&seen.pending)
 			f.Warnings.Clear(path)
 			delete(f.sighted, path)
 		}

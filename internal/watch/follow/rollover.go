@@ -105,13 +105,13 @@ func (f *follower) look(ctx context.Context, seen *sighting, at func(*content.Lo
 	}
 	switch {
 	case err == nil:
-		f.Watcher.Counters.Done(&seen.pending)
+		f.Counters.Done(&seen.pending)
 	case errors.Is(err, errLater), disk.Absent(err), errors.Is(err, content.ErrDamaged) && time.Since(seen.still) < f.SettleTime:
 		f.Queue.HoldFrom(seen.Modified)
 		return errLater
 	case seen.active == "" || seen.Modified > f.horizons()[seen.active]:
 		f.Warn(ctx, "cannot read the file yet", seen.Path, err)
-		f.Watcher.Counters.Wait(&seen.pending, seen.Size)
+		f.Counters.Wait(&seen.pending, seen.Size)
 		fallthrough
 	default:
 		seen.retry = seen.nextTry()

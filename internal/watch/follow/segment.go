@@ -44,7 +44,7 @@ func (st *stream) resume() {
 		sg.job = queue.Job{Modified: st.Modified.UnixNano(), Rank: st.Started.UnixNano(), Size: st.Size, Worker: sg}
 		st.segment = sg
 		st.of.Queue.Add(&sg.job)
-		st.of.Watcher.Counters.Wait(&st.pending, max(st.Size, st.At.Size-st.Offset))
+		st.of.Counters.Wait(&st.pending, max(st.Size, st.At.Size-st.Offset))
 	}
 	st.segment.record.Store(&record)
 	if st.Missing.IsZero() {
@@ -99,11 +99,11 @@ func (sg *segment) Ran(err error) queue.Verdict {
 	case lost:
 		st.fail(fmt.Sprintf("not all of bytes %d to %d could be sent before the file was truncated or deleted", st.Offset, st.Offset+st.Size))
 	case sg.outcome == drop.Failed || sg.outcome == drop.Rejected:
-		f.Watcher.Counters.Add(ledger.Failed, 1, st.Size)
+		f.Counters.Add(ledger.Failed, 1, st.Size)
 	case st.counted:
-		f.Watcher.Counters.Add(f.Watcher.FinishedAs(drop.Done), 0, st.Size)
+		f.Counters.Add(f.Watcher.FinishedAs(drop.Done), 0, st.Size)
 	default:
-		f.Watcher.Counters.Add(f.Watcher.FinishedAs(drop.Done), 1, st.Size)
+		f.Counters.Add(f.Watcher.FinishedAs(drop.Done), 1, st.Size)
 		st.counted = true
 	}
 	if gone {

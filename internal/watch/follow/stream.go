@@ -188,7 +188,7 @@ func (st *stream) giveUp(ctx context.Context) (wanted time.Time) {
 	if unread := !st.Tail.Complete && st.Tail.Print.End > 0; unread {
 		st.fail(fmt.Sprintf("the file vanished with what it held after byte %d, and no archive of it is there", st.Offset))
 	}
-	f.Watcher.Counters.Done(&st.pending)
+	f.Counters.Done(&st.pending)
 	delete(f.streams, st)
 	delete(f.lost, st)
 	st.touch()
@@ -198,13 +198,13 @@ func (st *stream) giveUp(ctx context.Context) (wanted time.Time) {
 func (st *stream) fail(why string) {
 	st.State, st.Error = ledger.Failed, why
 	st.of.Log.Warn(why, "path", st.Path)
-	st.of.Watcher.Counters.Add(ledger.Failed, 1, 0)
+	st.of.Counters.Add(ledger.Failed, 1, 0)
 }
 
 // fault leaves the stream waiting until its file can be read.
 func (st *stream) fault(ctx context.Context, err error) {
 	st.retry = st.seen.nextTry()
-	st.of.Watcher.Counters.Wait(&st.pending, max(0, st.At.Size-st.Offset))
+	st.of.Counters.Wait(&st.pending, max(0, st.At.Size-st.Offset))
 	if st.of.Warn(ctx, "cannot read the file yet", st.At.Path, err) {
 		st.await(err.Error())
 	}
@@ -220,7 +220,7 @@ func (st *stream) await(why string) {
 
 // rest notes that nothing of the stream is waiting.
 func (st *stream) rest() {
-	st.of.Watcher.Counters.Done(&st.pending)
+	st.of.Counters.Done(&st.pending)
 	st.of.Warnings.Clear(st.Path)
 	st.of.Warnings.Clear(st.At.Path)
 	if st.State == ledger.Waiting {

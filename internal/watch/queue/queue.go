@@ -68,12 +68,26 @@ const (
 	AgainInTurn
 	// Refused is AgainInTurn for a fault that is likely to hit all jobs.
 	Refused
+	// Suspect is AgainInTurn for a job that may be at fault itself. In an ordered queue one
+	// later job goes ahead, since its success shows that.
+	Suspect
 )
+
+// maxSuspects is how many suspect jobs in a row an ordered queue goes past.
+const maxSuspects = 3
+
+// Options say how a Queue works.
+type Options struct {
+	// Ordered runs one job at a time.
+	Ordered bool
+	// Once gives up on a job after OnceTries, unless it is Refused and KeepTrying is set.
+	Once, KeepTrying bool
+}
 
 // Queue holds the jobs of one source. It belongs to one goroutine.
 type Queue struct {
-	lanes         *Lanes
-	ordered, once bool
+	lanes *Lanes
+	opts  Options
 	// barrier keeps an ordered queue from starting jobs of this mtime or later.
 	barrier int64
 
@@ -83,8 +97,10 @@ type Queue struct {
 	running  int
 	// places are those that the queue has in the lanes, whose lock guards them.
 	places places
-	// blocker is the failed job behind which an ordered queue waits.
-	blocker *Job
+	// blockers are the resting jobs behind which an ordered queue waits, and overtaken
+	// means that a later job has succeeded since they were tried.
+	blockers  []*Job
+	overtaken bool
 	// During an outage, only one refused job is woken at a time, to probe.
 	outage    bool
 	probe     *Job
@@ -97,11 +113,10 @@ type Queue struct {
 	timer   *time.Timer
 }
 
-// New makes a queue. An ordered one runs one job at a time, and one for a single pass
-// gives up on a job after OnceTries.
-func New(lanes *Lanes, ordered, once bool) *Queue {
+// New makes a queue.
+func New(lanes *Lanes, opts Options) *Queue {
 	return &Queue{
-		lanes: lanes, ordered: ordered, once: once, barrier: math.MaxInt64,
+		lanes: lanes, opts: opts, barrier: math.MaxInt64,
 		results: make(chan *Job, 64), wake: make(chan struct{}, 1), timer: time.NewTimer(0),
 	}
 }
@@ -115,9 +130,7 @@ func (q *Queue) Add(j *Job) {
 // Cancel withdraws a job that is not running.
 func (q *Queue) Cancel(j *Job) {
 	j.cancelled = true
-	if q.blocker == j {
-		q.blocker = nil
-	}
+	q.unblock(j)
 	if q.probe == j {
 		q.probe = nil
 	}
@@ -194,7 +207,7 @@ func (q *Queue) Spent() bool {
 		return false
 	}
 	waiting := slices.ContainsFunc(q.ready[:], func(jobs []*Job) bool { return len(jobs) > 0 })
-	return q.abandoned || !waiting && (len(q.resting) == 0 || q.outage && q.probes >= OnceTries)
+	return q.abandoned || !waiting && (len(q.resting) == 0 || q.outage && q.probes >= OnceTries && !q.opts.KeepTrying)
 }
 
 // Abandoned reports whether an ordered single pass has given up on a job, and so starts no more.
@@ -215,7 +228,7 @@ func (q *Queue) next() *Job {
 	}
 	slices.SortFunc(heads, (*Job).compare)
 	for _, j := range heads {
-		if q.abandoned || q.ordered && (q.busy() || q.blocker != nil || j.Modified >= q.barrier) {
+		if q.abandoned || q.opts.Ordered && (q.busy() || q.blocked(j) || j.Modified >= q.barrier) {
 			return nil
 		}
 		entered := q.lanes.enter(q, laneOf(j.Size))
@@ -224,6 +237,25 @@ func (q *Queue) next() *Job {
 		}
 	}
 	return nil
+}
+
+// blocked reports whether j must wait for older jobs that have failed.
+func (q *Queue) blocked(j *Job) bool {
+	suspects := 0
+	for _, blocker := range q.blockers {
+		switch {
+		case blocker.compare(j) > 0:
+		case blocker.verdict != Suspect || q.overtaken:
+			return true
+		default:
+			suspects++
+		}
+	}
+	return suspects > maxSuspects
+}
+
+func (q *Queue) unblock(j *Job) {
+	q.blockers = slices.DeleteFunc(q.blockers, func(blocker *Job) bool { return blocker == j })
 }
 
 // rouse makes the resting jobs that are due ready again.
@@ -244,9 +276,7 @@ func (q *Queue) rouse(now time.Time) {
 			probed, q.probe, q.nextWake = true, j, now.Add(FirstBackoff)
 			q.probes++
 		}
-		if q.blocker == j {
-			q.blocker = nil
-		}
+		q.unblock(j)
 		q.Add(j)
 		return true
 	})
@@ -261,6 +291,7 @@ func (q *Queue) finish(j *Job) {
 	if j.err == nil {
 		q.outage, q.probes = false, 0
 	}
+	q.overtaken = j.err == nil && slices.ContainsFunc(q.blockers, func(blocker *Job) bool { return blocker.compare(j) < 0 })
 	verdict := j.Worker.Ran(j.err)
 	if verdict == Over {
 		return
@@ -270,13 +301,13 @@ func (q *Queue) finish(j *Job) {
 	}
 	j.tries++
 	q.outage = q.outage || verdict == Refused
-	if q.once && j.tries >= OnceTries {
-		q.abandoned = q.ordered && verdict == Refused
+	if q.opts.Once && j.tries >= OnceTries && (verdict != Refused || !q.opts.KeepTrying) {
+		q.abandoned = q.opts.Ordered && (verdict == Refused || verdict == Suspect)
 		return
 	}
 	j.due = time.Now().Add(Backoff(j.tries))
 	q.resting = append(q.resting, j)
-	if q.ordered && verdict != Again {
-		q.blocker = j
+	if q.opts.Ordered && verdict != Again {
+		q.blockers = append(q.blockers, j)
 	}
 }

@@ -100,7 +100,7 @@ func (t *task) judge(start, now time.Time) verdict {
 		return last
 	}
 	unsureUntil := t.still.Add(s.UnsureSettleTime)
-	switch reason := s.inspect(t.file, s.ReadyMarker == "" && start.Before(unsureUntil)); reason {
+	switch reason := t.inspect(s.ReadyMarker == "" && start.Before(unsureUntil)); reason {
 	case "":
 		return verdict{complete: true}
 	case state.OpenForWriting:
@@ -119,8 +119,11 @@ func (t *task) abandoned(now time.Time) bool {
 
 // inspect says what speaks against reading a settled file now. Unless it is strict, only a
 // writer does. A file that cannot be opened is left to its job, which reports that.
-func (s *snapshots) inspect(file disk.File, strict bool) state.Reason {
+// The job has it judged again once it can be.
+func (t *task) inspect(strict bool) state.Reason {
+	file := t.file
 	f, _, err := file.Open()
+	t.uninspected = err != nil
 	if err != nil {
 		return ""
 	}
@@ -135,7 +138,7 @@ func (s *snapshots) inspect(file disk.File, strict bool) state.Reason {
 	case file.Size == 0:
 		return state.Empty
 	}
-	if ends, _ := decode.EndsRecord(f, file.Size, file.Path, s.Decode); !ends {
+	if ends, _ := decode.EndsRecord(f, file.Size, file.Path, t.of.Decode); !ends {
 		return state.CutRecord
 	}
 	return ""

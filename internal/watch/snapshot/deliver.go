@@ -49,6 +49,6 @@ func (s *snapshots) deliver(ctx context.Context, r *state.Record, open drop.Open
 		return err
 	}
 	*r = ended
-	s.Watcher.Counters.Add(r.State, 1, r.Size)
+	s.Counters.Add(r.State, 1, r.Size)
 	return nil
 }

@@ -101,8 +101,8 @@ func (t *task) examine(ctx context.Context, old bool) (e Examined, unpacked cont
 		}
 	}
 	e, err = s.storage.Examine(ctx, t.file, before)
-	if err == nil && e.Open && !old && !t.abandoned(time.Now()) {
-		err = watch.ErrMoved // a writer came while the file was queued
+	if err == nil && (e.Open || t.uninspected) && !old && !t.abandoned(time.Now()) {
+		err = watch.ErrMoved // a writer came while the file was queued, or none was looked for
 	}
 	if err != nil || e.Unpacked == nil {
 		return e, unpacked, err

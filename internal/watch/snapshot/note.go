@@ -21,6 +21,8 @@ type note struct {
 	key    state.Key
 	reason state.Reason
 	saved  time.Time
+	// stale means that the file has changed since.
+	stale bool
 }
 
 // unreadRecord is what a note holds.
@@ -38,9 +40,11 @@ func (t *task) needsNote(now time.Time) bool {
 	case t.note == nil:
 		return true
 	case v.complete:
-		return t.note.reason != "" || t.note.key != state.KeyOf(t.version())
+		return t.note.reason != "" || t.note.stale
+	case t.note.stale && now.Sub(t.note.saved) > noteRefresh:
+		return true
 	case v.reason == state.Changing && t.note.reason != state.Empty && t.note.reason != "":
-		return now.Sub(t.note.saved) > noteRefresh // a writer that pauses would have every pause saved
+		return false // a writer that pauses would have every pause saved
 	default:
 		return v.reason != t.note.reason && v.reason != ""
 	}
@@ -98,14 +102,14 @@ func (t *task) noteSaved(r state.Record, saved bool) {
 	s, last := t.of, t.note
 	t.note, t.known, t.entry.recorded = nil, !saved, false
 	if saved {
-		t.note = &note{state.KeyOf(r.Version), r.Reason, time.Now()}
+		t.note = &note{key: state.KeyOf(r.Version), reason: r.Reason, saved: time.Now()}
 		s.setKey(t.entry, t.note.key)
 	}
 	if !t.temporary {
 		return
 	}
 	if saved && (last == nil || last.reason != r.Reason) {
-		s.Watcher.Counters.Add(ledger.Skipped, 1, r.Size)
+		s.Counters.Add(ledger.Skipped, 1, r.Size)
 		s.notices.Warn("skipped", r.Path, errorOf(r.Reason))
 	}
 	s.end(t)

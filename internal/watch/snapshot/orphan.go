@@ -24,7 +24,7 @@ type orphan struct {
 func (s *snapshots) addOrphan(r state.Record) {
 	if key := state.KeyOf(r.Version); s.orphans[key] == nil {
 		s.orphans[key] = &orphan{of: s, record: r}
-		s.Watcher.Counters.Wait(&s.orphans[key].pending, r.Size)
+		s.Counters.Wait(&s.orphans[key].pending, r.Size)
 	}
 }
 
@@ -93,7 +93,7 @@ func (o *orphan) Ran(err error) queue.Verdict {
 }
 
 func (o *orphan) end() {
-	o.of.Watcher.Counters.Done(&o.pending)
+	o.of.Counters.Done(&o.pending)
 	delete(o.of.orphans, state.KeyOf(o.record.Version))
 }
 

@@ -6,6 +6,7 @@ package snapshot
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -52,6 +53,8 @@ type snapshots struct {
 	missing       []state.Key
 	missingUnread []unreadFile
 	orphans       map[state.Key]*orphan
+	// askedDismissed is when Command.Dismissed was last asked.
+	askedDismissed time.Time
 }
 
 // entry is a file that is there. A tree has many, so it is small.
@@ -125,7 +128,7 @@ func (s *snapshots) unfinished(r state.Record) bool {
 
 // unread reports whether a record leaves its file still to be read. That is so for no record at all.
 func (s *snapshots) unread(r state.Record) bool {
-	return r.Hash == "" && r.Reason != state.Existing && (r.Reason != state.TooOld || !s.TooOld(r.At))
+	return r.Hash == "" && r.State != ledger.Dismissed && r.Reason != state.Existing && (r.Reason != state.TooOld || !s.TooOld(r.At))
 }
 
 func (s *snapshots) Changed() bool          { return s.storage.Changed() }
@@ -170,7 +173,7 @@ func (s *snapshots) begin(e *entry, etag string, h history) *task {
 	}
 	e.task, s.tasks[t] = t, struct{}{}
 	if !t.temporary {
-		s.Watcher.Counters.Wait(&t.pending, e.Size)
+		s.Counters.Wait(&t.pending, e.Size)
 	}
 	return t
 }
@@ -183,6 +186,9 @@ func (s *snapshots) restart(e *entry, f disk.File, etag string, restless bool) {
 	if t != nil && t.record == nil && !t.replacedBy(f) {
 		h = t.history
 		h.complete = h.complete && f.Stamp == e.Stamp
+		if h.note != nil && f.Stamp != e.Stamp {
+			h.note.stale = true
+		}
 		s.Queue.Cancel(&t.job)
 		s.end(t)
 	} else {
@@ -219,7 +225,7 @@ func (s *snapshots) forget(e *entry) {
 }
 
 func (s *snapshots) end(t *task) {
-	s.Watcher.Counters.Done(&t.pending)
+	s.Counters.Done(&t.pending)
 	delete(s.tasks, t)
 	t.entry.task = nil
 }
@@ -239,7 +245,7 @@ func (s *snapshots) Review(ctx context.Context, start time.Time) (time.Time, err
 	if err := s.saveMissing(ctx); err != nil {
 		return time.Time{}, err
 	}
-	if err := s.skipExisting(ctx); err != nil {
+	if err := errors.Join(s.skipExisting(ctx), s.endDismissed(ctx)); err != nil {
 		return time.Time{}, err
 	}
 	wanted, err := s.startComplete(ctx, start)

@@ -30,6 +30,8 @@ type task struct {
 	// still is since when the file is known to have stood still, and queued since when it has a job.
 	still, queued time.Time
 	verdict       verdict
+	// uninspected means that the file could not be opened when it was judged to be complete.
+	uninspected bool
 	// outdated means that a scan has seen the file change or go while the task ran.
 	outdated bool
 
@@ -65,7 +67,7 @@ func (t *task) version() drop.Version {
 func (t *task) resume(r state.Record) {
 	if r.Hash != "" {
 		t.record, t.resumed, t.temporary = &r, true, false
-		t.of.Watcher.Counters.Wait(&t.pending, r.Size)
+		t.of.Counters.Wait(&t.pending, r.Size)
 		return
 	}
 	t.note = &note{key: state.KeyOf(r.Version), reason: r.Reason}
@@ -166,7 +168,7 @@ func (t *task) Ran(err error) queue.Verdict {
 }
 
 func (s *snapshots) countSkipped(f disk.File, why state.Reason) {
-	s.Watcher.Counters.Add(ledger.Skipped, 1, f.Size)
+	s.Counters.Add(ledger.Skipped, 1, f.Size)
 	s.Log.Debug("the file is skipped", "path", f.Path, "reason", why.Text())
 }
 

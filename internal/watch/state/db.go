@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/localdb"
 )
 
@@ -103,8 +104,11 @@ func (s *DB) Live(ctx context.Context, source string) iter.Seq2[Record, error] {
 }
 
 // All implements Store.
-func (s *DB) All(ctx context.Context) iter.Seq2[Record, error] {
-	return s.records(ctx, selectRecords)
+func (s *DB) All(ctx context.Context, states ...ledger.State) iter.Seq2[Record, error] {
+	if len(states) == 0 {
+		return s.records(ctx, selectRecords)
+	}
+	return s.records(ctx, selectRecords+" WHERE stream != '' OR instr(?, state)", fmt.Sprint(states))
 }
 
 func (s *DB) records(ctx context.Context, query string, args ...any) iter.Seq2[Record, error] {

@@ -105,8 +105,8 @@ type Store interface {
 	View(ctx context.Context, read func(Tx) error) error
 	// Live yields the live records of a source.
 	Live(ctx context.Context, source string) iter.Seq2[Record, error]
-	// All yields every record.
-	All(ctx context.Context) iter.Seq2[Record, error]
+	// All yields every record. If states are given, it may leave out those in other states.
+	All(ctx context.Context, states ...ledger.State) iter.Seq2[Record, error]
 	// Purpose is the command whose files these are.
 	Purpose() Purpose
 }
