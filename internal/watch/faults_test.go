@@ -164,7 +164,7 @@ func TestReceiptNamesAShareThatIsAway(t *testing.T) {
 					r.must(err)
 					reasons = append(reasons, item.Error)
 				}
-				if len(reasons) != 1 || reasons[0] != watch.Away {
+				if len(reasons) != 1 || reasons[0] != state.Away.Text() {
 					r.Errorf("the reasons are %q", reasons)
 				}
 			})

@@ -11,6 +11,7 @@ import (
 	"github.com/snapship/snapship/internal/watch/queue"
 )
 
+// MsgWaiting is the warning for a file whose Handler gave an error.
 const MsgWaiting = "the file is waiting, and will be tried again; `snapship status` lists all that wait"
 
 // refusal is an error of the Handler. Unlike a fault of one file, it is likely to hit all.
@@ -37,13 +38,13 @@ func VerdictOn(err error) queue.Verdict {
 
 // HandOver calls the Handler. If that fails because the file could not be read, the
 // error is the file's own; any other is a refusal.
-func (s *Loop) HandOver(ctx context.Context, file drop.File, t *Pending) (drop.Outcome, error) {
-	s.Counters.run(t, &file.Version)
-	defer s.Counters.run(t, nil)
+func (l *Loop) HandOver(ctx context.Context, file drop.File, t *Pending) (drop.Outcome, error) {
+	l.Counters.run(t, &file.Version)
+	defer l.Counters.run(t, nil)
 
 	var fault atomic.Pointer[error]
 	open := file.Open
-	file.Fields = s.Fields
+	file.Fields = l.Fields
 	file.Open = func(ctx context.Context, offset int64) (io.ReadCloser, error) {
 		r := &watchedReader{ctx: ctx, at: offset - file.Offset, pending: t, fault: &fault}
 		var err error
@@ -52,7 +53,7 @@ func (s *Loop) HandOver(ctx context.Context, file drop.File, t *Pending) (drop.O
 		}
 		return r, nil
 	}
-	outcome, err := s.Watcher.Handler(ctx, file)
+	outcome, err := l.Watcher.Handler(ctx, file)
 	switch {
 	case err == nil:
 		return outcome, nil
@@ -90,8 +91,11 @@ func (r *watchedReader) note(err error) error {
 }
 
 // Warn says err unless it is nil, said already or passes by itself, and reports whether it was new.
-func (s *Loop) Warn(ctx context.Context, message, path string, err error) bool {
-	return err != nil && ctx.Err() == nil && !errors.Is(err, ErrMoved) && !errors.Is(err, errUnsaved) && s.Warnings.Warn(message, path, err)
+func (l *Loop) Warn(ctx context.Context, message, path string, err error) bool {
+	if err == nil || ctx.Err() != nil || errors.Is(err, ErrMoved) || errors.Is(err, errUnsaved) {
+		return false
+	}
+	return l.Warnings.Warn(message, path, err)
 }
 
 // InMemory reads a small file whole, so that it holds no descriptor while it waits for the sink.
@@ -115,6 +119,7 @@ func FromMemory(data []byte, start int64) drop.Opener {
 // Semaphore lets as many in as its capacity.
 type Semaphore chan struct{}
 
+// Enter waits for a place.
 func (s Semaphore) Enter() (leave func()) {
 	s <- struct{}{}
 	return func() { <-s }

@@ -1,18 +1,12 @@
 package watch
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/snapship/snapship/internal/watch/afterread"
 	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/queue"
 	"github.com/snapship/snapship/internal/watch/state"
@@ -38,10 +32,10 @@ type Loop struct {
 	Avoid []string
 	Queue *queue.Queue
 	Pace  Pace
-	// Reading and AfterReads bound the descriptors of small files, of which hundreds run at once.
-	Reading, AfterReads Semaphore
-	Warnings            *Warnings
-	Counters            *Counters
+	// Reading bounds the descriptors of small files, of which hundreds run at once.
+	Reading  Semaphore
+	Warnings *Warnings
+	Counters *Counters
 	// Scans counts the scans whose findings are saved.
 	Scans int
 	// Skipping is set while the files that were there at the first start are taken up.
@@ -75,211 +69,92 @@ type Tracker interface {
 // NewTracker makes the Tracker that suits a Loop.
 type NewTracker func(*Loop) (Tracker, error)
 
-func (w *Watcher) add(opts Source, avoid []string, newTracker NewTracker) (err error) {
-	if err := opts.Validate(); err != nil {
-		return err
-	}
-	if w.DryRun {
-		opts.AfterRead, opts.UnsureSettleTime = afterread.Action{}, 0
-	}
-	opts.InactivityTimeout = cmp.Or(opts.InactivityTimeout, time.Minute)
-	paths, urls := opts.Includes()
-	if len(paths) > 0 {
-		s := w.newLoop(opts, avoid, 100*time.Millisecond)
-		if s.Scanner, err = opts.newScanner(avoid, w.Ignore); err != nil {
-			return err
-		}
-		if s.tracker, err = newTracker(s); err != nil {
-			return err
-		}
-	}
-	if len(urls) > 0 && w.Store.Purpose() == state.Run {
-		s := w.newLoop(opts, avoid, 10*time.Second)
-		s.SettleTime = 0 // an object appears whole
-		s.tracker, err = newTracker(s)
-	}
-	return err
-}
-
-func (w *Watcher) newLoop(opts Source, avoid []string, poll time.Duration) *Loop {
-	opts.PollInterval = cmp.Or(opts.PollInterval, poll)
-	log := w.Log.With("source", opts.Name)
-	s := &Loop{
-		Source: opts, Watcher: w, Log: log, Avoid: avoid, Warnings: NewWarnings(log), scanWarnings: NewWarnings(log),
-		Queue:    queue.New(w.lanes, queue.Options{Ordered: opts.Ordered && w.Store.Purpose() == state.Run, Once: w.Once, KeepTrying: w.KeepTrying}),
-		Counters: newCounters(),
-		Reading:  make(Semaphore, 4), AfterReads: make(Semaphore, 8),
-	}
-	w.Loops = append(w.Loops, s)
-	return s
-}
-
 // watch is the source's goroutine: it scans when that is due, and keeps the queue going.
-func (s *Loop) watch(ctx context.Context) error {
-	if err := s.tracker.Load(ctx); err != nil && ctx.Err() == nil {
+func (l *Loop) watch(ctx context.Context) error {
+	if err := l.tracker.Load(ctx); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("cannot read the state in dataDirectory: %w", err)
 	}
-	defer s.stop(ctx)
 	for ctx.Err() == nil {
-		if s.Pace.due(s.tracker.Changed) {
-			s.scan(ctx)
+		l.Pace.peek(l.tracker.Changed)
+		if l.Pace.due() {
+			l.scan(ctx)
 		}
-		s.tracker.Proceed(ctx)
-		scanned := s.Watcher.Once && s.Pace.next().IsZero()
+		l.tracker.Proceed(ctx)
+		scanned := l.Watcher.Once && l.Pace.next().IsZero()
 		if scanned {
-			s.Queue.Unhold() // no scan is coming that could
+			l.Queue.Unhold() // no scan is coming that could
 		}
-		if s.Queue.Dispatch(ctx); scanned && s.Queue.Spent() {
+		l.Queue.Dispatch(ctx)
+		if scanned && l.Queue.Spent() {
 			break
 		}
-		s.Queue.Wait(ctx, s.Pace.next())
+		l.Queue.Wait(ctx, l.Pace.next())
+	}
+	l.Queue.Drain()
+	l.tracker.Proceed(ctx)
+	if l.Watcher.Once && ctx.Err() != nil {
+		l.Watcher.CutShort.Store(true)
 	}
 	return nil
 }
 
-func (s *Loop) stop(ctx context.Context) {
-	s.Queue.Drain()
-	s.tracker.Proceed(ctx)
-	if s.Watcher.Once && ctx.Err() != nil {
-		s.Watcher.CutShort.Store(true)
-	}
-}
-
-func (s *Loop) scan(ctx context.Context) {
+func (l *Loop) scan(ctx context.Context) {
 	start := time.Now()
-	faults := s.tracker.List(ctx)
+	faults := l.tracker.List(ctx)
 	cost := time.Since(start)
 	if ctx.Err() != nil {
 		return
 	}
-	if s.Scanner != nil && !s.Pace.planned {
-		s.checkTargets(ctx)
+	if l.Scanner != nil && !l.Pace.planned {
+		l.checkTargets(ctx)
 	}
-	s.noteFaults(faults)
-	wanted, err := s.review(ctx, start)
-	s.Warn(ctx, "cannot read the state", "dataDirectory", err)
-	p := Pace{once: s.Watcher.Once, poll: s.PollInterval}
+	l.noteFaults(faults)
+	wanted, err := l.review(ctx, start)
+	l.Warn(ctx, "cannot read the state", "dataDirectory", err)
+	p := Pace{once: l.Watcher.Once, poll: l.PollInterval}
 	if err != nil {
-		p.Failures = s.Pace.Failures + 1
-		if wanted = time.Now().Add(queue.Backoff(p.Failures)); s.Watcher.Once && p.Failures >= queue.OnceTries {
+		p.Failures = l.Pace.Failures + 1
+		wanted = time.Now().Add(queue.Backoff.After(p.Failures))
+		if l.Watcher.Once && p.Failures >= queue.OnceTries {
 			wanted = time.Time{}
-			s.Watcher.CutShort.Store(true)
+			l.Watcher.CutShort.Store(true)
 		}
 	}
 	p.plan(start, cost, wanted)
-	s.Pace = p
+	l.Pace = p
 }
 
-func (s *Loop) review(ctx context.Context, start time.Time) (wanted time.Time, err error) {
-	if s.Scans == 0 && s.SkipExisting {
-		err = s.Watcher.Store.View(ctx, func(tx state.Tx) error {
-			begun, err := tx.Begun(s.WatchName())
-			s.Skipping = !begun
+func (l *Loop) review(ctx context.Context, start time.Time) (wanted time.Time, err error) {
+	if l.Scans == 0 && l.SkipExisting {
+		err = l.Watcher.Store.View(ctx, func(tx state.Tx) error {
+			begun, err := tx.Begun(l.WatchName())
+			l.Skipping = !begun
 			return err
 		})
 		// What a bucket holds at the first start is known only once it has been listed.
-		if err != nil || s.Skipping && s.Scanner == nil && slices.ContainsFunc(s.faults, func(f disk.Fault) bool { return !disk.Absent(f.Err) }) {
+		if err != nil || l.Skipping && l.Scanner == nil && slices.ContainsFunc(l.faults, func(f disk.Fault) bool { return !disk.Absent(f.Err) }) {
 			return time.Time{}, err
 		}
 	}
-	if wanted, err = s.tracker.Review(ctx, start); err != nil {
+	if wanted, err = l.tracker.Review(ctx, start); err != nil {
 		return time.Time{}, err
 	}
-	s.Scans, s.Skipping = s.Scans+1, false
-	return wanted, s.prune(ctx)
+	l.Scans, l.Skipping = l.Scans+1, false
+	return wanted, l.prune(ctx)
 }
 
-// noteFaults says what is new among a scan's faults. A single pass has fixed its
-// List of files, so what goes missing later is no fault.
-func (s *Loop) noteFaults(faults []disk.Fault) {
-	if s.Watcher.Once && s.Scans > 0 {
-		return
-	}
-	current := make(map[string]bool, len(faults))
-	for _, f := range faults {
-		current[f.Path] = true
-		switch {
-		case errors.Is(f.Err, disk.ErrLink):
-			s.scanWarnings.Log(slog.LevelInfo, "skipped", f.Path, f.Err)
-		case errors.Is(f.Err, disk.ErrNotRegular):
-			s.scanWarnings.Warn("skipped", f.Path, f.Err)
-		case !errors.Is(f.Err, fs.ErrNotExist):
-			s.scanWarnings.Warn("cannot list", f.Path, f.Err)
-		case s.Scans == 0 || !f.Named:
-			s.scanWarnings.Warn("nothing is there", f.Path, f.Err)
-		}
-	}
-	for _, f := range s.faults {
-		if !current[f.Path] {
-			s.scanWarnings.Clear(f.Path)
-		}
-	}
-	s.faults = faults
-	var paths []string
-	for _, f := range faults {
-		if f.Named || !disk.Absent(f.Err) {
-			paths = append(paths, f.Path)
-		}
-	}
-	s.Counters.setFaults(append(paths, s.unreadTargets...))
-}
-
-func (s *Loop) prune(ctx context.Context) error {
-	if len(s.faults) > 0 || time.Since(s.pruned) < 24*time.Hour {
+func (l *Loop) prune(ctx context.Context) error {
+	if len(l.faults) > 0 || time.Since(l.pruned) < 24*time.Hour {
 		return nil
 	}
-	s.pruned = time.Now()
-	return s.Watcher.Save(ctx, func(tx state.Tx) error { return tx.Prune(s.Name, s.pruned.Add(-pruneAfter)) })
+	l.pruned = time.Now()
+	return l.Watcher.Save(ctx, func(tx state.Tx) error { return tx.Prune(l.Name, l.pruned.Add(-pruneAfter)) })
 }
 
 // WatchName tells apart the first starts of a source's files and of its objects.
-func (s *Loop) WatchName() string {
-	if s.Scanner == nil {
-		return "objects/" + s.Name
+func (l *Loop) WatchName() string {
+	if l.Scanner == nil {
+		return "objects/" + l.Name
 	}
-	return "files/" + s.Name
-}
-
-// Hidden reports whether faults may have kept a scan from seeing path.
-func Hidden(faults []disk.Fault, path string) bool {
-	return slices.ContainsFunc(faults, func(f disk.Fault) bool { return f.Hides(path) || Remote(path) && !disk.Absent(f.Err) })
-}
-
-// Selects reports whether the config selects a path. Any goroutine may ask.
-func (s *Loop) Selects(path string) bool { return s.tracker.Takes(path) && s.SelectsName(path) }
-
-// StillSelects is Selects under a record's first name, or its last.
-func (s *Loop) StillSelects(r state.Record) bool { return s.Selects(r.Path) || s.Selects(r.At.Path) }
-
-// SelectsName applies the settings that select by name.
-func (s Source) SelectsName(path string) bool {
-	name := filepath.Base(path)
-	return (s.FileRegex == nil || s.FileRegex.MatchString(name)) &&
-		(s.ReadyMarker == "" || !strings.HasSuffix(name, s.ReadyMarker)) && !s.ExcludesExtension(name)
-}
-
-// ExcludesExtension reports whether excludeExtensions has a name's extension, which may be one such as tar.gz.
-func (s Source) ExcludesExtension(name string) bool {
-	return slices.ContainsFunc(s.ExcludeExtensions, func(ext string) bool {
-		return strings.HasSuffix(strings.ToLower(name), "."+strings.ToLower(strings.TrimPrefix(ext, ".")))
-	})
-}
-
-// Why a file is skipped.
-const (
-	SkippedExisting = "it was there when the source first started (processExisting: false)"
-	SkippedOld      = "it is older than maxAge"
-)
-
-// TooOld reports whether a file that is found now is older than maxAge.
-func (s Source) TooOld(f disk.File) bool { return s.TooOldAt(f, time.Now()) }
-
-// TooOldAt is TooOld for a file that was found earlier. It does not age while it waits.
-func (s Source) TooOldAt(f disk.File, found time.Time) bool {
-	return s.MaxAge > 0 && found.Sub(f.Time()) > s.MaxAge
-}
-
-// Temporary reports whether a local file is left alone for having the name of an unfinished one.
-func (s *Loop) Temporary(path string) bool {
-	return s.Scanner != nil && s.Scanner.Temporary(path, s.SelectsName)
+	return "files/" + l.Name
 }

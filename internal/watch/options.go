@@ -1,6 +1,7 @@
-// Package watch turns the files on a host into file versions, and hands each to
-// a Handler until it is finished. It decides when a file is complete, whether it
-// is new, and what becomes of it afterwards; it never looks at what a Handler does.
+// Package watch turns the files on a host into file versions, and hands each to a Handler
+// until it is finished. It owns what snapshots and followed files share: which files a source
+// selects, when to scan, the hand-over, and the figures and warnings. What a scan's findings mean
+// is up to a Tracker. It may import afterread, disk, queue and state, but no Tracker's package.
 package watch
 
 import (

@@ -23,8 +23,8 @@ type Pace struct {
 	planned bool
 	// No scan starts before soonest, and one does at latest unless that is zero.
 	soonest, latest time.Time
-	// peek is when to ask whether anything has changed.
-	peek time.Time
+	// nextPeek is when to ask whether anything has changed.
+	nextPeek time.Time
 }
 
 func (p *Pace) plan(start time.Time, cost time.Duration, wanted time.Time) {
@@ -35,7 +35,7 @@ func (p *Pace) plan(start time.Time, cost time.Duration, wanted time.Time) {
 		busy := min(busyPause*cost, max(longPause, leastBusyPause*cost))
 		p.soonest = start.Add(max(min(shortestPause, p.poll), busy))
 		p.latest = start.Add(max(p.poll, idlePause*cost))
-		p.peek = start.Add(max(p.poll, busy))
+		p.nextPeek = start.Add(max(p.poll, busy))
 	}
 	p.Want(wanted)
 }
@@ -48,18 +48,19 @@ func (p *Pace) Want(at time.Time) {
 	p.latest = Earliest(p.latest, at)
 }
 
-func (p *Pace) due(changed func() bool) bool {
+// peek asks whether anything has changed, if it is time to. A change makes a scan due.
+func (p *Pace) peek(changed func() bool) {
 	now := time.Now()
-	switch {
-	case !p.planned || !p.latest.IsZero() && !now.Before(p.latest):
-		return true
-	case p.once || now.Before(p.peek):
-		return false
+	if p.once || p.due() || now.Before(p.nextPeek) {
+		return
 	}
-	due := changed()
-	p.peek = now.Add(max(p.poll, idlePause*time.Since(now)))
-	return due
+	if changed() {
+		p.latest = now
+	}
+	p.nextPeek = now.Add(max(p.poll, idlePause*time.Since(now)))
 }
 
-// next is when to call due again; zero is never.
-func (p *Pace) next() time.Time { return Earliest(p.peek, p.latest) }
+func (p *Pace) due() bool { return !p.planned || !p.latest.IsZero() && !time.Now().Before(p.latest) }
+
+// next is when to peek or scan; zero is never.
+func (p *Pace) next() time.Time { return Earliest(p.nextPeek, p.latest) }

@@ -42,13 +42,10 @@ func Receipts(ctx context.Context, store state.Store, states ...ledger.State) it
 // before may be long over.
 func reason(r state.Record) string {
 	if r.State == ledger.Waiting && !r.Missing.IsZero() && !Remote(r.Path) && EmptyDir(r.At.Path) {
-		return Away
+		return state.Away.Text()
 	}
 	return cmp.Or(r.Error, r.Reason.Text())
 }
-
-// Away is the reason in the receipt of a file that waits for its file system.
-const Away = "its directory is empty or missing, as on a share that is down"
 
 // MayReturn reports whether a missing file's absence could be that of its file system.
 func MayReturn(r state.Record) bool {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/snapship/snapship/internal/bucket"
@@ -49,10 +48,7 @@ func (s Source) Validate() error {
 
 // validateMoveTo refuses a target in which files would land where they are looked for.
 func (s Source) validateMoveTo(include []disk.Glob) error {
-	target, err := filepath.Abs(s.AfterRead.MoveTo)
-	if err != nil {
-		return fmt.Errorf("afterRead: %w", err)
-	}
+	target := absolute(s.AfterRead.MoveTo)
 	for _, glob := range include {
 		switch {
 		case disk.SameDir(target, glob.Base), namesFile(glob) && disk.SameDir(target, filepath.Dir(glob.Base)):
@@ -69,49 +65,4 @@ func (s Source) validateMoveTo(include []disk.Glob) error {
 func namesFile(glob disk.Glob) bool {
 	info, err := os.Stat(glob.Base)
 	return glob.Literal() && (err == nil && !info.IsDir() || err != nil && filepath.Ext(glob.Base) != "")
-}
-
-// Remote reports whether a path or pattern is in a bucket.
-func Remote(path string) bool { return bucket.IsPattern(path) }
-
-// Includes parts Include into local patterns and those of buckets.
-func (s Source) Includes() (paths, urls []string) {
-	for _, include := range s.Include {
-		if Remote(include) {
-			urls = append(urls, include)
-		} else {
-			paths = append(paths, include)
-		}
-	}
-	return paths, urls
-}
-
-func (s Source) newScanner(avoid, ignore []string) (*disk.Scanner, error) {
-	scanner := &disk.Scanner{Avoid: slices.DeleteFunc(slices.Clone(avoid), Remote)}
-	paths, _ := s.Includes()
-	for _, pattern := range paths {
-		glob, err := disk.ParseGlob(pattern)
-		if err != nil {
-			return nil, fmt.Errorf("include: %w", err)
-		}
-		if slices.ContainsFunc(scanner.Avoid, func(dir string) bool { return disk.SameDir(dir, glob.Base) }) {
-			return nil, fmt.Errorf("include: %s is the dataDirectory or a moveTo target, and those are never watched", glob.Base)
-		}
-		scanner.Include = append(scanner.Include, glob)
-	}
-	for _, pattern := range slices.DeleteFunc(slices.Clone(s.Exclude), Remote) {
-		exclusion, err := disk.ParseExclusion(pattern)
-		if err != nil {
-			return nil, fmt.Errorf("exclude: %w", err)
-		}
-		scanner.Exclude = append(scanner.Exclude, exclusion)
-	}
-	for _, path := range ignore {
-		path, err := filepath.Abs(path)
-		if err != nil {
-			return nil, err
-		}
-		scanner.Exclude = append(scanner.Exclude, disk.Exactly(path))
-	}
-	return scanner, nil
 }

@@ -51,7 +51,8 @@ func (c *Warnings) Log(level slog.Level, message, path string, err error) bool {
 	}
 	c.byPath[path] = append(c.byPath[path], known)
 	known.paths++
-	switch known.said++; {
+	known.said++
+	switch {
 	case known.said > 1 && errors.As(err, new(refusal)):
 	case known.said <= namedPerCause:
 		c.log.Log(context.Background(), level, message, "path", path, "error", err)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/watch/afterread"
 	"github.com/snapship/snapship/internal/watch/queue"
 	"github.com/snapship/snapship/internal/watch/state"
 )
@@ -66,15 +67,12 @@ func New(opts Options, cmd Command, newTracker NewTracker) (*Watcher, error) {
 		Command: cmd, Host: opts.Host,
 		lanes: queue.NewLanes(cmp.Or(cmd.SmallFiles, 1024)),
 	}
-	avoid := []string{opts.DataDirectory}
+	avoid := []string{absolute(opts.DataDirectory)}
 	for _, s := range opts.Sources {
-		if to := s.AfterRead.MoveTo; to != "" {
+		if to := s.AfterRead.MoveTo; Remote(to) {
 			avoid = append(avoid, to)
-		}
-	}
-	for i, dir := range avoid {
-		if !Remote(dir) {
-			avoid[i] = absolute(dir)
+		} else if to != "" {
+			avoid = append(avoid, absolute(to))
 		}
 	}
 	for _, s := range opts.Sources {
@@ -88,12 +86,48 @@ func New(opts Options, cmd Command, newTracker NewTracker) (*Watcher, error) {
 	return w, nil
 }
 
+func (w *Watcher) add(opts Source, avoid []string, newTracker NewTracker) (err error) {
+	if err := opts.Validate(); err != nil {
+		return err
+	}
+	if w.DryRun {
+		opts.AfterRead, opts.UnsureSettleTime = afterread.Action{}, 0
+	}
+	opts.InactivityTimeout = cmp.Or(opts.InactivityTimeout, time.Minute)
+	paths, urls := opts.Includes()
+	if len(paths) > 0 {
+		l := w.newLoop(opts, avoid, 100*time.Millisecond)
+		if l.Scanner, err = opts.newScanner(avoid, w.Ignore); err != nil {
+			return err
+		}
+		l.tracker, err = newTracker(l)
+	}
+	if err == nil && len(urls) > 0 && w.Store.Purpose() == state.Run {
+		l := w.newLoop(opts, avoid, 10*time.Second)
+		l.tracker, err = newTracker(l)
+	}
+	return err
+}
+
+func (w *Watcher) newLoop(opts Source, avoid []string, poll time.Duration) *Loop {
+	opts.PollInterval = cmp.Or(opts.PollInterval, poll)
+	log := w.Log.With("source", opts.Name)
+	l := &Loop{
+		Source: opts, Watcher: w, Log: log, Avoid: avoid, Warnings: NewWarnings(log), scanWarnings: NewWarnings(log),
+		Queue:    queue.New(w.lanes, queue.Options{Ordered: opts.Ordered && w.Store.Purpose() == state.Run, Once: w.Once, KeepTrying: w.KeepTrying}),
+		Counters: newCounters(),
+		Reading:  make(Semaphore, 4),
+	}
+	w.Loops = append(w.Loops, l)
+	return l
+}
+
 // Run watches until ctx is done or, with Once, until there is no more to do. It waits
 // for the Handlers under way. An error means that the state could not be read.
 func (w *Watcher) Run(ctx context.Context) (Summary, error) {
 	group, ctx := errgroup.WithContext(ctx)
-	for _, s := range w.Loops {
-		group.Go(func() error { return s.watch(ctx) })
+	for _, l := range w.Loops {
+		group.Go(func() error { return l.watch(ctx) })
 	}
 	err := group.Wait()
 	return Summary{w.Figures(), w.CutShort.Load()}, err
@@ -114,39 +148,6 @@ func (w *Watcher) FinishedAs(outcome drop.Outcome) ledger.State {
 
 // ErrMoved is no reason to give a version up: a scan may find it under another name.
 var ErrMoved = errors.New("the file has changed or is no longer there")
-
-// errUnsaved marks the errors of Save, which says them itself.
-var errUnsaved = errors.New("the state in dataDirectory cannot be written")
-
-// Save is Update for what must be kept even while the watcher stops.
-func (w *Watcher) Save(ctx context.Context, change func(state.Tx) error) error {
-	err := w.Store.Update(context.WithoutCancel(ctx), change)
-	if err == nil {
-		return nil
-	}
-	// On a disk that is all but full some writes succeed, so only a long lull ends the fault.
-	if last := w.lastUnsaved.Swap(new(time.Now())); last == nil || time.Since(*last) > 10*queue.MaxBackoff {
-		w.Log.Error(errUnsaved.Error()+"; no file starts until it can", "error", err)
-	}
-	return fmt.Errorf("%w: %w", errUnsaved, err)
-}
-
-// Get reads one record. It has no State if there is none.
-func (w *Watcher) Get(ctx context.Context, key state.Key) (r state.Record, err error) {
-	err = w.Store.View(ctx, func(tx state.Tx) (err error) {
-		r, err = tx.Get(key)
-		return err
-	})
-	return r, err
-}
-
-// Put saves one record.
-func (w *Watcher) Put(ctx context.Context, r state.Record) error {
-	return w.Save(ctx, func(tx state.Tx) error { return tx.Put(r) })
-}
-
-// TrySave is Save for what only status reads, and so need not be tried again.
-func (w *Watcher) TrySave(ctx context.Context, change func(state.Tx) error) { _ = w.Save(ctx, change) }
 
 // NoticeUnknownWriters explains, once, why files such as the one at path wait for so long.
 func (w *Watcher) NoticeUnknownWriters(path string, wait time.Duration) {

@@ -1,49 +1,41 @@
-// Package disk finds regular files by glob and opens them, without following any
-// link that a wildcard matched.
+// Package disk owns what the file system can tell: it finds regular files by glob, opens them
+// without following any link that a wildcard matched, and asks who writes them. It imports
+// nothing of snapship but match.
 package disk
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/snapship/snapship/internal/match"
 )
 
 // Glob is a pattern, split at its first wildcard.
 type Glob struct {
 	// Base is the literal prefix, as an absolute path.
 	Base string
-	// rest has forward slashes. It is empty if the pattern has no wildcard.
-	rest string
-	// levels are the parts of rest, up to the first that can span directories.
-	levels []string
-	deep   bool
+	// rest is the pattern below Base. It is nil if there is no wildcard.
+	rest *match.Glob
 }
 
 // ParseGlob reads a pattern in the notation of this system: on Windows a backslash
 // separates and letter case is ignored, elsewhere a backslash escapes.
 func ParseGlob(pattern string) (Glob, error) {
 	base, rest := split(filepath.ToSlash(pattern), literalPrefix(pattern))
-	if pattern == "" || !doublestar.ValidatePattern(rest) {
+	below, err := match.Parse(fold(rest))
+	if pattern == "" || err != nil {
 		return Glob{}, fmt.Errorf("%q is not a valid glob", pattern)
 	}
-	base, err := filepath.Abs(filepath.FromSlash(base))
-	if err != nil {
-		return Glob{}, err
+	var g Glob
+	if rest != "" {
+		g.rest = &below
 	}
-	g := Glob{Base: base, rest: fold(spellOut(rest))}
-	for level := range strings.SplitSeq(g.rest, "/") {
-		if g.deep = strings.Contains(level, "**") || !doublestar.ValidatePattern(level); g.deep {
-			break
-		}
-		g.levels = append(g.levels, level)
-	}
-	return g, nil
+	g.Base, err = filepath.Abs(filepath.FromSlash(base))
+	return g, err
 }
 
 // literalPrefix is the length of what is literal whatever it holds: the volume, such as
@@ -62,7 +54,7 @@ func literalPrefix(pattern string) int {
 
 // split cuts a pattern before the first level that has a wildcard beyond a literal prefix.
 func split(pattern string, literal int) (base, rest string) {
-	wildcard := strings.IndexAny(pattern[literal:], `*?[{\`)
+	wildcard := strings.IndexAny(pattern[literal:], match.Special)
 	if wildcard < 0 {
 		return pattern, ""
 	}
@@ -74,25 +66,8 @@ func split(pattern string, literal int) (base, rest string) {
 	return pattern[:cut], strings.Join(levels, "/")
 }
 
-var starsInName = regexp.MustCompile(`[^/]\*\*+|\*\*+[^/]`)
-
-// spellOut lets a ** inside a name, as in **.csv, span directories too.
-func spellOut(rest string) string {
-	levels := strings.Split(rest, "/")
-	for i, level := range levels {
-		switch before, after, _ := strings.Cut(level, "**"); {
-		case !starsInName.MatchString(level):
-		case before == "":
-			levels[i] = "**/*" + after
-		default:
-			levels[i] = before + "{*,*/**/*}" + after
-		}
-	}
-	return strings.Join(levels, "/")
-}
-
 // Literal reports whether the pattern has no wildcard, and so names a file or a directory.
-func (g Glob) Literal() bool { return g.rest == "" }
+func (g Glob) Literal() bool { return g.rest == nil }
 
 // Match reports whether the pattern takes the file at an absolute path.
 func (g Glob) Match(path string) bool {
@@ -105,33 +80,32 @@ func (g Glob) takes(rel string) bool {
 	if g.Literal() {
 		return !strings.Contains(rel, "/")
 	}
-	return doublestar.MatchUnvalidated(g.rest, fold(rel))
+	return g.rest.Match(fold(rel))
 }
 
 // enters reports whether a directory at some depth below Base can hold a match.
 func (g Glob) enters(name string, depth int) bool {
-	if depth >= len(g.levels) {
-		return g.deep
-	}
-	return (g.deep || depth < len(g.levels)-1) && doublestar.MatchUnvalidated(g.levels[depth], fold(name))
+	return !g.Literal() && g.rest.Enters(fold(name), depth)
 }
 
 // Exclusion is a glob for what to leave out. Without a directory, it applies to base names.
 type Exclusion struct {
 	glob Glob
-	name string
+	name *match.Glob
 }
 
 // ParseExclusion reads a pattern as ParseGlob does.
 func ParseExclusion(pattern string) (Exclusion, error) {
+	slashed := filepath.ToSlash(pattern)
 	glob, err := ParseGlob(pattern)
-	if strings.Contains(filepath.ToSlash(pattern), "/") {
-		if strings.HasPrefix(pattern, "**") {
-			return Exclusion{name: glob.rest}, err
-		}
+	if err != nil || strings.Contains(slashed, "/") && !strings.HasPrefix(slashed, "**") {
 		return Exclusion{glob: glob}, err
 	}
-	return Exclusion{name: "**/" + fold(strings.ReplaceAll(pattern, "**", "*"))}, err
+	if strings.Contains(slashed, "/") {
+		return Exclusion{name: glob.rest}, nil
+	}
+	name, err := match.Parse(fold(match.Anywhere(slashed)))
+	return Exclusion{name: &name}, err
 }
 
 // Exactly leaves out one absolute path.
@@ -140,10 +114,10 @@ func Exactly(path string) Exclusion { return Exclusion{glob: Glob{Base: path}} }
 // Match reports whether the file or directory at path is left out.
 func (e Exclusion) Match(path string) bool {
 	switch {
-	case e.name != "":
-		return doublestar.MatchUnvalidated(e.name, fold(filepath.ToSlash(path)))
+	case e.name != nil:
+		return e.name.Match(fold(filepath.ToSlash(path)))
 	case e.glob.Literal():
-		return strings.HasPrefix(fold(withSeparator(path)), fold(withSeparator(e.glob.Base)))
+		return Within(path, e.glob.Base)
 	}
 	return e.glob.Match(path)
 }

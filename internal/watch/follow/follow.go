@@ -61,7 +61,7 @@ type sighting struct {
 
 // nextTry backs off for as long as a file that cannot be read stands still.
 func (s *sighting) nextTry() time.Time {
-	return time.Now().Add(min(max(queue.FirstBackoff, time.Since(s.still)), queue.MaxBackoff))
+	return time.Now().Add(min(max(queue.Backoff.First, time.Since(s.still)), queue.Backoff.Max))
 }
 
 // New follows the files of a Loop.
@@ -247,7 +247,7 @@ func (f *follower) Proceed(ctx context.Context) {
 	}
 	if f.commit(ctx, false) != nil {
 		f.Pace.Failures = 1
-		f.Pace.Want(time.Now().Add(queue.FirstBackoff))
+		f.Pace.Want(time.Now().Add(queue.Backoff.First))
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package objects is the snapshot.Storage of objects in buckets.
+// Package objects is the snapshot.Storage of objects in buckets. It may import watch, snapshot and bucket.
 package objects
 
 import (
@@ -98,11 +98,13 @@ func (o *Storage) locate(ctx context.Context, v drop.Version) (bucket.Object, *s
 	return bucket.Locate(v), client, err
 }
 
+// Takes implements snapshot.Storage.
 func (o *Storage) Takes(url string) bool { return o.pattern(url) >= 0 }
 
-// Nothing cheaper than a listing tells of a new object.
+// Changed is always true: nothing cheaper than a listing tells of a new object.
 func (*Storage) Changed() bool { return true }
 
+// List implements snapshot.Storage.
 func (o *Storage) List(ctx context.Context, visit func(disk.File, string)) (faults []disk.Fault) {
 	for i, p := range o.patterns {
 		found, err := o.listPattern(ctx, i, visit)
@@ -136,11 +138,12 @@ func (o *Storage) listPattern(ctx context.Context, i int, visit func(disk.File, 
 	return found, nil
 }
 
-// An object need not be read to be known: its version holds the ETag, and every read pins that.
+// Examine reads nothing of an object: its version holds the ETag, and every read pins that.
 func (*Storage) Examine(_ context.Context, f disk.File, _ state.Record) (snapshot.Examined, error) {
 	return snapshot.Examined{Hash: strconv.FormatUint(uint64(f.Changed), 16)}, nil
 }
 
+// Opener implements snapshot.Storage.
 func (o *Storage) Opener(r state.Record) drop.Opener {
 	return func(ctx context.Context, offset int64) (io.ReadCloser, error) {
 		object, client, err := o.locate(ctx, r.Version)
@@ -158,6 +161,7 @@ func (o *Storage) Opener(r state.Record) drop.Opener {
 	}
 }
 
+// Find implements snapshot.Storage.
 func (o *Storage) Find(ctx context.Context, r state.Record) (state.Record, error) {
 	defer o.connections.Enter()()
 	object, client, err := o.locate(ctx, r.Version)

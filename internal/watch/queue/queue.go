@@ -1,77 +1,21 @@
 // Package queue starts jobs oldest first, in lanes by size, and tries failed ones again.
+// It is the only scheduler of retries in watch, and imports nothing of snapship but retry.
 package queue
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 	"time"
+
+	"github.com/snapship/snapship/internal/retry"
 )
 
-// The pause after a failure doubles from FirstBackoff to MaxBackoff.
-const (
-	FirstBackoff = time.Second
-	MaxBackoff   = time.Minute
-)
+// Backoff is the pause after a failure.
+var Backoff = retry.Backoff{First: time.Second, Max: time.Minute}
 
 // OnceTries is how often a single pass tries something before it leaves it unfinished.
 const OnceTries = 3
-
-// Backoff is the pause after a number of failures in a row.
-func Backoff(failures int) time.Duration { return min(FirstBackoff<<min(failures-1, 10), MaxBackoff) }
-
-// Job is a file or segment to be worked on until that succeeds.
-type Job struct {
-	// Jobs start in the order of Modified, Rank and Path.
-	Modified, Rank int64
-	Path           string
-	// Size decides the lane.
-	Size   int64
-	Worker Worker
-
-	running, cancelled bool
-	err                error
-	// verdict is that of the last tries, of which there were as many in a row.
-	verdict Verdict
-	tries   int
-	due     time.Time
-}
-
-// Running reports whether a try is under way.
-func (j *Job) Running() bool { return j.running }
-
-// Failed reports whether a try has failed.
-func (j *Job) Failed() bool { return j.tries > 0 }
-
-func (j *Job) compare(other *Job) int {
-	return cmp.Or(cmp.Compare(j.Modified, other.Modified), cmp.Compare(j.Rank, other.Rank), cmp.Compare(j.Path, other.Path))
-}
-
-// Worker does a Job.
-type Worker interface {
-	// Run is one try, on a goroutine of its own.
-	Run(context.Context) error
-	// Ran follows on the queue's goroutine.
-	Ran(error) Verdict
-}
-
-// Verdict is what becomes of a Job after a try.
-type Verdict int
-
-const (
-	// Over takes the job out of the queue.
-	Over Verdict = iota
-	// Again is for a fault of this file alone. Newer jobs go past it.
-	Again
-	// AgainInTurn has an ordered queue wait for the job.
-	AgainInTurn
-	// Refused is AgainInTurn for a fault that is likely to hit all jobs.
-	Refused
-	// Suspect is AgainInTurn for a job that may be at fault itself. In an ordered queue one
-	// later job goes ahead, since its success shows that.
-	Suspect
-)
 
 // maxSuspects is how many suspect jobs in a row an ordered queue goes past.
 const maxSuspects = 3
@@ -179,7 +123,8 @@ func (q *Queue) Wait(ctx context.Context, until time.Time) {
 	if len(q.resting) > 0 && (until.IsZero() || q.nextWake.Before(until)) {
 		until = q.nextWake
 	}
-	if q.timer.Stop(); !until.IsZero() {
+	q.timer.Stop()
+	if !until.IsZero() {
 		q.timer.Reset(time.Until(until))
 	}
 	select {
@@ -196,14 +141,14 @@ func (q *Queue) Wait(ctx context.Context, until time.Time) {
 
 // Drain waits for the running jobs.
 func (q *Queue) Drain() {
-	for q.busy() {
+	for q.running > 0 {
 		q.finish(<-q.results)
 	}
 }
 
 // Spent reports whether a single pass has no more to try.
 func (q *Queue) Spent() bool {
-	if q.busy() {
+	if q.running > 0 {
 		return false
 	}
 	waiting := slices.ContainsFunc(q.ready[:], func(jobs []*Job) bool { return len(jobs) > 0 })
@@ -212,8 +157,6 @@ func (q *Queue) Spent() bool {
 
 // Abandoned reports whether an ordered single pass has given up on a job, and so starts no more.
 func (q *Queue) Abandoned() bool { return q.abandoned }
-
-func (q *Queue) busy() bool { return q.running > 0 }
 
 // next takes a place for the oldest job that can have one.
 func (q *Queue) next() *Job {
@@ -228,7 +171,7 @@ func (q *Queue) next() *Job {
 	}
 	slices.SortFunc(heads, (*Job).compare)
 	for _, j := range heads {
-		if q.abandoned || q.opts.Ordered && (q.busy() || q.blocked(j) || j.Modified >= q.barrier) {
+		if q.abandoned || q.opts.Ordered && (q.running > 0 || q.blocked(j) || j.Modified >= q.barrier) {
 			return nil
 		}
 		entered := q.lanes.enter(q, laneOf(j.Size))
@@ -263,7 +206,7 @@ func (q *Queue) rouse(now time.Time) {
 	if len(q.resting) == 0 || now.Before(q.nextWake) {
 		return
 	}
-	q.nextWake = now.Add(FirstBackoff / 4)
+	q.nextWake = now.Add(Backoff.First / 4)
 	probed := q.probe != nil
 	q.resting = slices.DeleteFunc(q.resting, func(j *Job) bool {
 		if j.cancelled || now.Before(j.due) {
@@ -273,7 +216,7 @@ func (q *Queue) rouse(now time.Time) {
 			if probed {
 				return false
 			}
-			probed, q.probe, q.nextWake = true, j, now.Add(FirstBackoff)
+			probed, q.probe, q.nextWake = true, j, now.Add(Backoff.First)
 			q.probes++
 		}
 		q.unblock(j)
@@ -305,7 +248,7 @@ func (q *Queue) finish(j *Job) {
 		q.abandoned = q.opts.Ordered && (verdict == Refused || verdict == Suspect)
 		return
 	}
-	j.due = time.Now().Add(Backoff(j.tries))
+	j.due = time.Now().Add(Backoff.After(j.tries))
 	q.resting = append(q.resting, j)
 	if q.opts.Ordered && verdict != Again {
 		q.blockers = append(q.blockers, j)

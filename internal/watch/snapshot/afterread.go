@@ -74,7 +74,8 @@ func (s *snapshots) otherReaders(path string) (readers []reader) {
 // recordOf is this source's record of the version that another source has as r.
 func (o reader) recordOf(ctx context.Context, r state.Record) (state.Record, error) {
 	v := r.Version
-	if v.Source = o.Name; o.path != r.At.Path {
+	v.Source = o.Name
+	if o.path != r.At.Path {
 		v.Path = o.path
 	}
 	return o.Watcher.Get(ctx, state.KeyOf(v))

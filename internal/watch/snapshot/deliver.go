@@ -44,11 +44,15 @@ func (s *snapshots) deliver(ctx context.Context, r *state.Record, open drop.Open
 	case outcome == drop.Known && !vanished && !ended.Clean && !s.AfterRead.Keeps():
 		s.Log.Warn("afterRead leaves the file: it had arrived already, and nothing shows that it held the same bytes then", "path", r.At.Path)
 	}
+	counted := ended.State
+	if s.Watcher.Store.Purpose() == state.Run {
+		ended.State, ended.Error = state.Ended, ""
+	}
 	if err := s.Watcher.Put(ctx, ended); err != nil {
 		r.Clean = ended.Clean // the next try is told no more than Known
 		return err
 	}
 	*r = ended
-	s.Counters.Add(r.State, 1, r.Size)
+	s.Counters.Add(counted, 1, r.Size)
 	return nil
 }

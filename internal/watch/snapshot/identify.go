@@ -28,9 +28,6 @@ type Examined struct {
 	Open bool
 }
 
-// holds reports whether the file has the bytes of a stored hash.
-func (e Examined) holds(stored string) bool { return stored == e.Hash || e.Sums.Match(stored) }
-
 var errGrew = errors.New("all of it is sent again; raise settleTime if it was still being written, or use `type: file` to follow it")
 
 // identify decides which version the file is, and saves that before anyone is given it.
@@ -133,7 +130,7 @@ func (t *task) recognise(tx state.Tx, e Examined, unpacked content.Sums) (state.
 	if t.note == nil {
 		own, err = tx.Get(state.KeyOf(v))
 	}
-	if err == nil && own.Hash != "" && !e.holds(own.Hash) {
+	if err == nil && own.Hash != "" && own.Hash != e.Hash && !e.Sums.Match(own.Hash) {
 		v.Revision = e.Sums.XXH3
 		own, err = tx.Get(state.KeyOf(v))
 	}

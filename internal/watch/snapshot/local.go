@@ -19,10 +19,14 @@ import (
 )
 
 // local is the Storage of local files.
-type local struct{ *watch.Loop }
+type local struct {
+	*watch.Loop
+	// moving bounds the descriptors of afterRead.
+	moving watch.Semaphore
+}
 
 // Local is the Storage of a Loop's local files.
-func Local(l *watch.Loop) Storage { return local{l} }
+func Local(l *watch.Loop) Storage { return local{l, make(watch.Semaphore, 8)} }
 
 func (d local) List(_ context.Context, visit func(disk.File, string)) []disk.Fault {
 	return d.Scanner.Scan(func(f disk.File) { visit(f, "") })
@@ -119,7 +123,7 @@ func (d local) Find(ctx context.Context, r state.Record) (state.Record, error) {
 }
 
 func (d local) AfterRead(ctx context.Context, r state.Record, plan afterread.Plan) (disk.Place, error) {
-	defer d.AfterReads.Enter()()
+	defer d.moving.Enter()()
 	f, now, err := r.At.Open()
 	if disk.Absent(err) {
 		return r.At.Place, watch.ErrMoved

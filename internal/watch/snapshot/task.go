@@ -146,7 +146,7 @@ func (t *task) Ran(err error) queue.Verdict {
 		s.setKey(e, state.KeyOf(t.record.Version))
 	}
 	moved := errors.Is(err, watch.ErrMoved)
-	if moved || t.outdated || err == nil && t.record != nil && t.record.State == ledger.Failed {
+	if moved || t.outdated || err == nil && t.record != nil && !t.record.Clean && t.record.State != ledger.Skipped {
 		s.Queue.HoldAfter(t.file.Modified)
 		s.Pace.Want(time.Now())
 	}

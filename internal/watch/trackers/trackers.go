@@ -1,4 +1,5 @@
-// Package trackers picks the watch.Tracker that suits a source.
+// Package trackers picks the watch.Tracker that suits a source. It is the only package that
+// imports all of them.
 package trackers
 
 import (
