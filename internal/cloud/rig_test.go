@@ -62,7 +62,7 @@ func test(t *testing.T, body func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(now)) // objects are dated by the real clock
 		r := &rig{T: t, aws: aws, ledger: dynamo.New(aws.DynamoDB, aws.Table), calls: map[string]int{}, metrics: map[string]float64{}}
-		r.sources = map[string]ingest.Source{"exports": {Sink: "out", Settings: ingest.Settings{Decode: decode.Options{Mode: decode.Auto}, LineNumbers: true}}}
+		r.sources = map[string]ingest.Source{"exports": {Sinks: []string{"out"}, Settings: ingest.Settings{Decode: decode.Options{Mode: decode.Auto}, LineNumbers: true}}}
 		r.sink = sinktest.Options(sinktest.HTTP+", compression: none", &r.receiver, nil)
 		r.deployed(time.Now().Add(-time.Hour))
 		body(r)

@@ -242,7 +242,7 @@ func TestAMessageFailsOnlyWhileItsFileHasNoItem(t *testing.T) {
 
 func TestTheEdgesSettingsAndHashTravelWithTheObject(t *testing.T) {
 	test(t, func(r *rig) {
-		r.sources["exports"] = ingest.Source{Sink: "out", Settings: ingest.Settings{Transform: transform.Options{
+		r.sources["exports"] = ingest.Source{Sinks: []string{"out"}, Settings: ingest.Settings{Transform: transform.Options{
 			Steps: transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: "cloud"}},
 		}}}
 		r.edge = map[string]ingest.Source{"exports": {Settings: ingest.Settings{

@@ -64,9 +64,9 @@ func TestSnapshotExamples(t *testing.T) {
 	csv := decode.Options{Mode: decode.CSV, Delimiter: ";", Header: true}
 	text := decode.Options{Encoding: "UTF-16LE", PreambleLines: new(2)}
 	same(t, c.Ingest(), map[string]ingest.Source{
-		"sapAudit": {Sink: "logscale", Settings: ingest.Settings{Decode: sap}},
-		"exports":  {Sink: "logscale", Settings: ingest.Settings{Decode: csv, LineNumbers: true}},
-		"drops":    {Sink: "logscale", Settings: ingest.Settings{Decode: text}},
+		"sapAudit": {Sinks: []string{"logscale"}, Settings: ingest.Settings{Decode: sap}},
+		"exports":  {Sinks: []string{"logscale"}, Settings: ingest.Settings{Decode: csv, LineNumbers: true}},
+		"drops":    {Sinks: []string{"logscale"}, Settings: ingest.Settings{Decode: text}},
 	})
 	same(t, must(c.Watch()).Sources, []watch.Source{
 		{Name: "sapAudit", Include: []string{"/usr/sap/*/log/*.AUD"}, SettleTime: time.Second, UnsureSettleTime: 30 * time.Second, Decode: sap},
@@ -97,7 +97,7 @@ func TestCollectorConfig(t *testing.T) {
 		Name: "app", Follow: true, Ordered: true, Include: []string{"/var/log/app/*.log"}, ExcludeExtensions: []string{"gz", "zip"},
 		SettleTime: time.Second, InactivityTimeout: 30 * time.Second, Decode: blocks, Fields: map[string]string{"#site": ""},
 	}}})
-	same(t, c.Ingest(), map[string]ingest.Source{"app": {Sink: "siem", Parser: "acme/app:java", Ordered: true, Settings: ingest.Settings{
+	same(t, c.Ingest(), map[string]ingest.Source{"app": {Sinks: []string{"siem"}, Parser: "acme/app:java", Ordered: true, Settings: ingest.Settings{
 		Decode: blocks, Transform: transform.Options{Steps: transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: "DEBUG$"}}},
 	}}})
 
@@ -200,5 +200,5 @@ func TestDefaultDataDirectory(t *testing.T) {
 }
 
 func TestOnlySinkNeedsNoNaming(t *testing.T) {
-	same(t, parse(t, withSink("type: stdout")).Ingest()["s"].Sink, "k")
+	same(t, parse(t, withSink("type: stdout")).Ingest()["s"].Sinks, []string{"k"})
 }

@@ -34,24 +34,36 @@ func (c *Config) link(s *source) error {
 	for _, section := range c.sinks {
 		names = append(names, section.At.Key)
 	}
-	if s.ingest.Sink == "" && len(names) == 1 {
-		s.ingest.Sink = names[0]
+	if len(s.ingest.Sinks) == 0 && len(names) == 1 {
+		s.ingest.Sinks = names
 	}
-	switch {
-	case len(names) == 0:
-	case s.ingest.Sink == "":
+	if len(names) == 0 {
+		return nil
+	}
+	if len(s.ingest.Sinks) == 0 {
 		return s.at.Errorf("needs a sink%s", option.Advice("", names))
-	case !slices.Contains(names, s.ingest.Sink):
-		return s.members.Get("sink").Errorf("there is no sink %q%s", s.ingest.Sink, option.Advice(s.ingest.Sink, names))
-	case slices.Contains(c.loopbacks, s.ingest.Sink):
-		return s.at.Blame(fmt.Errorf("sink %s is a loopback: give each real sink a source of its own", s.ingest.Sink), s.members)
+	}
+	for _, name := range s.ingest.Sinks {
+		switch {
+		case !slices.Contains(names, name):
+			return s.members.Get("sink").Errorf("there is no sink %q%s", name, option.Advice(name, names))
+		case slices.Contains(c.loopbacks, name):
+			return s.at.Blame(fmt.Errorf("sink %s is a loopback: give each real sink a source of its own", name), s.members)
+		}
 	}
 	return nil
 }
 
+func readSinks(into *[]string) option.Reader {
+	return func(n option.Node) error {
+		*into = make([]string, 1)
+		return option.Text(&(*into)[0])(n)
+	}
+}
+
 func (c *Config) usedSinks() []*registry.Section {
 	return slices.DeleteFunc(slices.Clone(c.sinks), func(section *registry.Section) bool {
-		return !slices.ContainsFunc(c.sources, func(s *source) bool { return s.ingest.Sink == section.At.Key })
+		return !slices.ContainsFunc(c.sources, func(s *source) bool { return slices.Contains(s.ingest.Sinks, section.At.Key) })
 	})
 }
 

@@ -67,7 +67,7 @@ func (s *source) read() error {
 		"exclude":           option.List(&s.exclude, option.FilePath),
 		"excludeExtensions": option.List(&w.ExcludeExtensions, extension),
 		"fileRegex":         option.Pattern(&fileRegex),
-		"sink":              option.Text(&in.Sink),
+		"sink":              readSinks(&in.Sinks),
 		"parser":            option.Optional(option.Text(&in.Parser)),
 
 		"settleTime":        option.Duration(&w.SettleTime, 0),

@@ -58,7 +58,7 @@ func sources(config int) map[string]ingest.Source {
 	if config == noSources {
 		return nil
 	}
-	common := ingest.Source{Sink: "out", Settings: ingest.Settings{Decode: decode.Options{Mode: decode.Auto}, LineNumbers: true}}
+	common := ingest.Source{Sinks: []string{"out"}, Settings: ingest.Settings{Decode: decode.Options{Mode: decode.Auto}, LineNumbers: true}}
 	common.Transform.Steps = transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: string(noise)}, &filter.Regex{Mode: filter.Exclude, Pattern: string(filteredBy(config))}}
 	withPreamble, checked := common, common
 	withPreamble.Decode.PreambleLines = new(config - firstConfig)

@@ -53,7 +53,7 @@ func (a *attempt) run(alone bool) (result Result, err error) {
 		return Result{}, err
 	}
 	if lease == nil {
-		return a.unclaimed(), nil
+		return a.unclaimed()
 	}
 	a.progress = newProgress(a.times.saving, lease, a.item, a.job)
 	defer a.failOnPanic(&result)
@@ -149,6 +149,10 @@ func (a *attempt) release(stopped error) Result {
 	if a.progress.unsaved && a.Exclusive {
 		a.unsaved.Store(a.item.ID(), a.progress)
 	}
+	if item := result.Item; item.Clean() && len(item.Others) > 0 && a.job.SetExpiry != nil {
+		a.expireAndRest(item)
+	}
+	result.Arrived = result.Arrived && a.item.Sink == a.Sources[a.job.Source].Sinks[0]
 	a.report(result.Item)
 	return result
 }
@@ -166,18 +170,36 @@ func (a *attempt) failOnPanic(result *Result) {
 	}
 }
 
-// unclaimed answers a job that needs no sending, and sets its object to expire if that is still due.
-func (a *attempt) unclaimed() Result {
+// unclaimed answers a job that needs no sending.
+func (a *attempt) unclaimed() (result Result, err error) {
 	if a.item.Ended() && !a.item.Due.IsZero() {
-		err := a.job.expire(a.times.saving, a.item)
-		if err == nil {
-			*a.item, err = ledger.ClearDue(a.times.saving, a.Ledger, *a.item)
-		}
-		if err != nil && !errors.Is(err, ledger.ErrConflict) {
-			a.log(a.item).Warn("the delivered object is not yet set to expire", "error", err)
-		}
+		a.expireAndRest(a.item)
+	} else if a.job.Announced {
+		err = a.expire(a.item)
 	}
-	return Result{Outcome: outcomeOf(a.item, drop.Known), Item: a.item}
+	return Result{Outcome: outcomeOf(a.item, drop.Known), Item: a.item}, err
+}
+
+// expireAndRest does what an ended item is still due for. If that fails, it stays due.
+func (a *attempt) expireAndRest(item *ledger.Item) {
+	err := a.expire(item)
+	if err == nil {
+		*item, err = ledger.ClearDue(a.times.saving, a.Ledger, *item)
+	}
+	if err != nil && !errors.Is(err, ledger.ErrConflict) {
+		a.log(item).Warn("the delivered object is not yet set to expire", "error", err)
+	}
+}
+
+func (a *attempt) expire(item *ledger.Item) error {
+	if a.job.SetExpiry == nil {
+		return nil
+	}
+	clean, err := a.allClean(a.times.saving, *item)
+	if !clean {
+		return err
+	}
+	return a.job.SetExpiry(a.times.saving, true)
 }
 
 func (a *attempt) note(text string) {

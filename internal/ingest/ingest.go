@@ -23,15 +23,21 @@ type Source struct {
 	Settings
 	Parser  string
 	Ordered bool
-	Sink    string
+	Sinks   []string
 }
 
 // Job is one file version to deliver.
 type Job struct {
 	drop.File
 	Object drop.Object
+	// ExtraSink, if set, makes this the job of the version's extra item for that sink.
+	// Others are the sinks that other jobs serve.
+	ExtraSink string
+	Others    []string
+	// Announced means that the object may be newer than its item, which is then at rest.
+	Announced bool
 	// SetExpiry, if set, says whether the file's object may expire. It may once the file is done
-	// with no rejects, and the item stays due until that is said. It may not during a replay.
+	// in all its sinks with no rejects, and the item stays due until that is said. It may not during a replay.
 	SetExpiry func(ctx context.Context, expires bool) error
 	// Skip, if set, is the reason to record a new version as skipped.
 	Skip string
@@ -50,7 +56,8 @@ type Result struct {
 	// Worked is set if this call held the claim, and Added is then what it counted.
 	Worked bool
 	Added  ledger.Counts
-	// Arrived is set if this call made the item done for the first time.
+	// Arrived is set if this call made the item done for the first time. Of a version's
+	// items, only that for the source's first sink counts.
 	Arrived bool
 }
 
@@ -94,7 +101,7 @@ const (
 // that the version may have no item; every other fault is recorded in the item.
 func (w *Worker) Deliver(ctx context.Context, job Job) (Result, error) {
 	w.setUp.Do(func() { w.turns = semaphore.NewWeighted(allTurns) })
-	id := job.ID()
+	id := job.newItem().ID()
 	if _, taken := w.active.LoadOrStore(id, true); taken && w.Exclusive {
 		return Result{}, ledger.ErrRunning
 	}
@@ -115,8 +122,7 @@ func (w *Worker) Deliver(ctx context.Context, job Job) (Result, error) {
 	}
 	result, err := w.attempt(times, &job, false)
 	if errors.Is(err, ledger.ErrOtherContent) {
-		// Only an edge host that has lost its state offers other bytes under one mtime and size.
-		job.Revision = job.SHA256[:revisionDigits]
+		job.revise()
 		result, err = w.attempt(times, &job, false)
 	}
 	if errors.Is(err, ledger.ErrRunAlone) {
@@ -160,13 +166,21 @@ func (w *Worker) skip(ctx context.Context, job *Job) (Result, error) {
 	return Result{Outcome: drop.Known, Item: &item}, err
 }
 
-func (j *Job) newItem() *ledger.Item {
-	return &ledger.Item{File: j.Version, Object: j.Object, SHA256: j.SHA256, Start: j.Start, Checkpoint: ledger.Checkpoint{Position: j.Start}}
+// Resume makes j the job of an item that exists.
+func (j *Job) Resume(item *ledger.Item) {
+	j.Version, j.Object, j.Start = item.File, item.Object, item.Start
+	if item.Extra {
+		j.ExtraSink = item.Sink
+	}
 }
 
-func (j *Job) expire(ctx context.Context, item *ledger.Item) error {
-	if j.SetExpiry == nil || item.State != ledger.Done || item.Checkpoint.Counts.Rejected > 0 {
-		return nil
+// revise makes j a version of its own. Only an edge host that has lost its state offers
+// other bytes under one mtime and size.
+func (j *Job) revise() { j.Revision = j.SHA256[:revisionDigits] }
+
+func (j *Job) newItem() *ledger.Item {
+	return &ledger.Item{
+		File: j.Version, Object: j.Object, SHA256: j.SHA256, Start: j.Start, Checkpoint: ledger.Checkpoint{Position: j.Start},
+		Sink: j.ExtraSink, Extra: j.ExtraSink != "", Others: j.Others,
 	}
-	return j.SetExpiry(ctx, true)
 }

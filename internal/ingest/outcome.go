@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -44,8 +45,10 @@ func end(item *ledger.Item, fault error) {
 		item.State = ledger.Skipped
 	}
 	item.Finished, item.Lease, item.Due = time.Now(), time.Time{}, time.Time{}
-	if item.State == ledger.Done && item.FirstDelivered.IsZero() {
-		item.FirstDelivered = item.Finished
+	if item.State == ledger.Done {
+		item.FirstDelivered = cmp.Or(item.FirstDelivered, item.Finished)
+		// Nothing will resume, and a wide header would make the item dearer to keep.
+		item.Checkpoint.Position.Head, item.Checkpoint.Hash, item.Checkpoint.Found = nil, ledger.PartialHash{}, nil
 	}
 }
 
@@ -89,7 +92,15 @@ func outcomeOf(item *ledger.Item, clean drop.Outcome) drop.Outcome {
 }
 
 func (w *Worker) log(item *ledger.Item) *slog.Logger {
-	return w.Log.With("source", item.File.Source, "host", item.File.Host, "path", item.File.Path)
+	return w.Log.With(about(item)...)
+}
+
+func about(item *ledger.Item, more ...any) []any {
+	attributes := []any{"source", item.File.Source, "host", item.File.Host, "path", item.File.Path}
+	if item.Extra || len(item.Others) > 0 {
+		attributes = append(attributes, "sink", item.Sink)
+	}
+	return append(attributes, more...)
 }
 
 func (w *Worker) report(item *ledger.Item) {
@@ -105,8 +116,7 @@ func (w *Worker) report(item *ledger.Item) {
 	case item.State == ledger.Skipped:
 		w.log(item).Info("file skipped", "reason", item.Error)
 	case item.State == ledger.Done && item.File.Stream == "":
-		w.Log.Info("file delivered", "source", item.File.Source, "host", item.File.Host, "path", item.File.Path,
-			"delivered", counts.Delivered, "filtered", counts.Filtered)
+		w.Log.Info("file delivered", about(item, "delivered", counts.Delivered, "filtered", counts.Filtered)...)
 	}
 }
 

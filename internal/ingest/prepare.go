@@ -26,14 +26,18 @@ func (a *attempt) prepare(item *ledger.Item) {
 
 func (a *attempt) choosePlan(item *ledger.Item) error {
 	source, known := a.Sources[a.job.Source]
-	if known {
-		item.Sink = source.Sink
+	if item.Sink == "" {
+		item.Others = a.job.Others
 	}
+	sink := source.SinkFor(item, a.job.Others...)
+	item.Sink = cmp.Or(sink, item.Sink)
 	switch {
 	case a.job.Gap != "":
 		item.Gap = true
 		return faultf("%s", a.job.Gap)
-	case !known || a.Sinks[item.Sink] == nil:
+	case sink == "" && len(source.Sinks) > 0:
+		return fmt.Errorf("source %s no longer has the sink %s; add it again, or dismiss the file", a.job.Source, item.Sink)
+	case !known || a.Sinks[sink] == nil:
 		return fmt.Errorf("the config has no source %q with a sink", a.job.Source)
 	case a.job.Unreadable != nil:
 		return a.job.Unreadable

@@ -157,12 +157,8 @@ func (p *progress) write() error {
 	if !unsaved {
 		return nil
 	}
-	if item.State == ledger.Done {
-		// Nothing will resume, and a wide header would make the item dearer to keep.
-		item.Checkpoint.Position.Head, item.Checkpoint.Hash, item.Checkpoint.Found = nil, ledger.PartialHash{}, nil
-		if p.job.expire(p.ctx, &item) != nil {
-			item.BackOff(time.Now())
-		}
+	if item.Clean() && p.job.SetExpiry != nil {
+		p.expire(&item)
 	}
 	item, err := p.lease.Save(p.ctx, item, rejects)
 	p.mu.Lock()
@@ -170,6 +166,18 @@ func (p *progress) write() error {
 	p.item.Stamp, p.item.Checkpoint.Rejects = item.Stamp, item.Checkpoint.Rejects
 	p.unsaved = p.unsaved || err != nil
 	return err
+}
+
+// expire comes just before the write that makes item done, and leaves it due if the object
+// is not set to expire yet. With several sinks that can only be decided after the write:
+// two that finish together would each find the other running.
+func (p *progress) expire(item *ledger.Item) {
+	if len(item.Others) == 0 {
+		if err := p.job.SetExpiry(p.ctx, true); err == nil {
+			return
+		}
+	}
+	item.BackOff(time.Now())
 }
 
 // release gives up the lease after the stream has closed, for cause if the file has not ended.

@@ -73,7 +73,7 @@ func (r *rig) worker() *ingest.Worker {
 	}
 	return &ingest.Worker{
 		Ledger: &r.ledger, Log: slog.New(slog.DiscardHandler), Sinks: map[string]*sink.Sink{"out": out},
-		Sources: map[string]ingest.Source{r.job.Source: {Settings: r.settings, Sink: "out"}},
+		Sources: map[string]ingest.Source{r.job.Source: {Settings: r.settings, Sinks: []string{"out"}}},
 	}
 }
 

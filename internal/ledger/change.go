@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/snapship/snapship/internal/drop"
@@ -17,6 +18,30 @@ import (
 func Skip(ctx context.Context, store Store, fresh Item, reason string) (Item, error) {
 	fresh.State, fresh.Error, fresh.Finished = Skipped, reason, time.Now()
 	return change(ctx, store, fresh)
+}
+
+// Enter records a file version as waiting and due, unless it has an item.
+func Enter(ctx context.Context, store Store, fresh Item, reason string) error {
+	fresh.State, fresh.Error, fresh.Started, fresh.Due = Waiting, reason, time.Now(), time.Now()
+	_, err := change(ctx, store, fresh)
+	return err
+}
+
+// AddSink has the version of item sent to one more sink, and returns the item for that.
+func AddSink(ctx context.Context, store Store, item Item, sink string) (Item, error) {
+	if item.State == Running {
+		return item, ErrRunning
+	}
+	extra, err := RequestReplay(ctx, store, item.ExtraFor(sink), ReplayAll)
+	if errors.Is(err, ErrConflict) { // an earlier call came this far
+		extra, err = store.Get(ctx, extra.ID())
+	}
+	if err != nil {
+		return extra, err
+	}
+	item.Others = append(slices.Clip(item.Others), sink)
+	_, err = change(ctx, store, item)
+	return extra, err
 }
 
 // Postpone moves a due item forward, so that the caller alone enqueues it.

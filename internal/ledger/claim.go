@@ -52,7 +52,7 @@ func Claim(ctx context.Context, store Store, item *Item, terms Terms) (*Lease, e
 		if *item, err = store.Get(ctx, item.ID()); err != nil {
 			return nil, err
 		}
-		if sum != "" && item.SHA256 != "" && sum != item.SHA256 {
+		if item.HasOtherContent(sum) {
 			return nil, ErrOtherContent
 		}
 		if item.Ended() || item.State == Running && item.Lease.After(time.Now()) {

@@ -47,8 +47,13 @@ type Item struct {
 	// SHA256 is that of the whole file as it lay on disk, in hex. It is empty if it is not known.
 	SHA256 string `json:"sha256,omitzero"`
 
-	Sink  string `json:"sink,omitzero"`
-	State State  `json:"state"`
+	Sink string `json:"sink,omitzero"`
+	// Extra is set on every item of a version but the first. It stays with its sink.
+	Extra bool `json:"extra,omitzero"`
+	// Others are the sinks that have items of their own for these bytes.
+	Others []string `json:"others,omitzero"`
+
+	State State `json:"state"`
 	// Error says why the file is waiting, failed or skipped.
 	Error string `json:"error,omitzero"`
 	// Gone is set if the file failed by not being there.
@@ -93,7 +98,29 @@ type Dismissal struct {
 }
 
 // ID is the item's key in a Store.
-func (i Item) ID() drop.ID { return i.File.ID() }
+func (i Item) ID() drop.ID {
+	id := i.File.ID()
+	if i.Extra {
+		id.Version += "@" + i.Sink
+	}
+	return id
+}
+
+// ExtraFor returns a new item that takes i's version to another sink.
+func (i Item) ExtraFor(sink string) Item {
+	return Item{
+		File: i.File, Object: i.Object, Start: i.Start, SHA256: i.SHA256, Gap: i.Gap, Checkpoint: Checkpoint{Position: i.Start},
+		Sink: sink, Extra: true, Others: append([]string{i.Sink}, i.Others...),
+	}
+}
+
+// HasOtherContent reports whether the item is known to be for other bytes than those with this hash.
+func (i Item) HasOtherContent(sha256 string) bool {
+	return sha256 != "" && i.SHA256 != "" && sha256 != i.SHA256
+}
+
+// Clean reports whether the file is done with no rejects.
+func (i Item) Clean() bool { return i.State == Done && i.Checkpoint.Counts.Rejected == 0 }
 
 // OpenRejects reports whether the file has rejects that nobody has accepted.
 func (i Item) OpenRejects() bool { return i.Checkpoint.Counts.Rejected > 0 && i.Dismissal.At.IsZero() }

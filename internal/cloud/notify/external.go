@@ -34,14 +34,25 @@ func (b batch) takeExternal(ctx context.Context, n notice) error {
 				continue
 			}
 		}
-		result, err := b.deliver(ctx, job)
-		if err == nil && !result.Worked && result.Item.Archived && result.Item.State == ledger.Failed {
-			// The object may have been restored. The sweep enqueues it.
-			_, err = ledger.RequestReplay(ctx, b.Ledger, *result.Item, ledger.ReplayFailed)
+		errs = append(errs, b.deliver(ctx, job))
+		if n.restored {
+			errs = append(errs, b.replayArchived(ctx, v))
 		}
-		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+// replayArchived has the sweep enqueue the items that failed for want of a restored object.
+func (b batch) replayArchived(ctx context.Context, v drop.Version) error {
+	for item, err := range b.Ledger.List(ctx, ledger.Query{Path: v.Path, Source: v.Source}) {
+		if err == nil && item.Archived && item.State == ledger.Failed && item.File.ID() == v.ID() {
+			_, err = ledger.RequestReplay(ctx, b.Ledger, item, ledger.ReplayFailed)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // find asks S3 for the mtime of an announced object, which no notification has. An

@@ -20,6 +20,7 @@ type notice struct {
 	due *drop.ID
 	// readings has the object once, or twice if its key may or may not be encoded.
 	readings []bucket.Object
+	restored bool
 }
 
 // envelope has the members of all the shapes in which a notice comes. It names only
@@ -67,6 +68,7 @@ func parse(message []byte) ([]notice, error) {
 	case e.DetailType == "Object Created", e.DetailType == "Object Restore Completed":
 		// Whether EventBridge encodes keys is disputed, so both readings are kept.
 		n := e.Detail.notice(e.Time)
+		n.restored = e.DetailType != "Object Created"
 		decoded := n.readings[0]
 		decoded.Key = decodeKey(decoded.Key)
 		n.readings = slices.Compact(append(n.readings, decoded))
@@ -82,9 +84,11 @@ func parse(message []byte) ([]notice, error) {
 				return nil, err
 			}
 			notices = append(notices, wrapped...)
-		} else if strings.Contains(record.EventName, "ObjectCreated") || strings.Contains(record.EventName, "ObjectRestore:Completed") {
+		} else if restored := strings.Contains(record.EventName, "ObjectRestore:Completed"); restored || strings.Contains(record.EventName, "ObjectCreated") {
 			record.S3.Object.Key = decodeKey(record.S3.Object.Key)
-			notices = append(notices, record.S3.notice(record.EventTime))
+			n := record.S3.notice(record.EventTime)
+			n.restored = restored
+			notices = append(notices, n)
 		}
 	}
 	return notices, nil

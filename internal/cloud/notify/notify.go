@@ -28,6 +28,7 @@ const (
 
 // Worker delivers files, as ingest.Worker does.
 type Worker interface {
+	Split(context.Context, ingest.Job) ([]ingest.Job, error)
 	Deliver(context.Context, ingest.Job) (ingest.Result, error)
 }
 
@@ -66,12 +67,13 @@ type message struct{ MessageID, Body string }
 type batch struct {
 	*cloud.Invocation
 	*Handler
-	large *semaphore.Weighted
+	// large holds a semaphore for each ExtraSink, so that a slow sink holds up no other.
+	large *sync.Map
 }
 
 // handle returns an error or nil for each message.
 func (h *Handler) handle(ctx context.Context, messages []message) []error {
-	b := batch{h.opts.Invoke(cloud.FilesDone, cloud.FilesFailed, cloud.RecordsDelivered, cloud.RecordsRejected, cloud.MessagesFailed), h, semaphore.NewWeighted(maxLargeFiles)}
+	b := batch{h.opts.Invoke(cloud.FilesDone, cloud.FilesFailed, cloud.RecordsDelivered, cloud.RecordsRejected, cloud.MessagesFailed), h, new(sync.Map)}
 	defer b.Emit()
 
 	var mu sync.Mutex
@@ -125,29 +127,44 @@ func (b batch) resume(ctx context.Context, id drop.ID) error {
 	if cloud.IsShipped(item.Object.Key) {
 		return b.resumeShipped(ctx, item)
 	}
-	job := ingest.Job{File: drop.File{Version: item.File, Open: cloud.ObjectOf(item).Opener(b.S3)}, Object: item.Object}
+	job := ingest.Job{File: drop.File{Open: cloud.ObjectOf(item).Opener(b.S3)}}
+	job.Resume(&item)
 	for _, source := range b.External {
 		if source.Name == item.File.Source {
 			job.Fields = source.Fields
 		}
 	}
-	_, err = b.deliver(ctx, job)
-	return err
+	return b.deliver(ctx, job)
 }
 
-// deliver runs one job, and accounts for it.
-func (b batch) deliver(ctx context.Context, job ingest.Job) (ingest.Result, error) {
+// deliver takes a file to all its sinks at once.
+func (b batch) deliver(ctx context.Context, job ingest.Job) error {
+	jobs, err := b.worker.Split(ctx, job)
+	if err != nil {
+		return err
+	}
+	var sinks errgroup.Group
+	for _, job := range jobs[1:] {
+		sinks.Go(func() error { return b.run(ctx, job) })
+	}
+	return errors.Join(b.run(ctx, jobs[0]), sinks.Wait())
+}
+
+// run does one job, and accounts for it.
+func (b batch) run(ctx context.Context, job ingest.Job) error {
 	if job.Size > largeFile {
+		stored, _ := b.large.LoadOrStore(job.ExtraSink, semaphore.NewWeighted(maxLargeFiles))
+		large := stored.(*semaphore.Weighted)
 		// Not under ctx: a job whose turn comes late must still get its item.
-		_ = b.large.Acquire(context.WithoutCancel(ctx), 1)
-		defer b.large.Release(1)
+		_ = large.Acquire(context.WithoutCancel(ctx), 1)
+		defer large.Release(1)
 	}
 	result, err := b.worker.Deliver(ctx, job)
 	if err == nil && job.Skip != "" && result.Item.State == ledger.Skipped {
 		b.Count(cloud.FilesSkipped, 1)
 	}
 	if err != nil || !result.Worked {
-		return result, err
+		return err
 	}
 	b.Count(cloud.RecordsDelivered, result.Added.Delivered)
 	b.Count(cloud.RecordsFiltered, result.Added.Filtered)
@@ -165,5 +182,5 @@ func (b batch) deliver(ctx context.Context, job ingest.Job) (ingest.Result, erro
 		b.Count(cloud.FilesWaiting, 1)
 		b.About(job.Version).Warn("file is waiting", "error", result.Item.Error, "due", result.Item.Due)
 	}
-	return result, nil
+	return nil
 }

@@ -28,12 +28,8 @@ func (b batch) takeShipped(ctx context.Context, at drop.Object) error {
 		return err
 	}
 	job := b.shippedJob(file, at)
-	result, err := b.deliver(ctx, job)
-	if item := result.Item; err == nil && item.State == ledger.Done && item.Checkpoint.Counts.Rejected == 0 && !result.Worked && item.Due.IsZero() {
-		// The file was shipped again after its first object had expired, and its item is at rest.
-		return job.SetExpiry(ctx, true)
-	}
-	return err
+	job.Announced = true // the file may have been shipped again after its first object had expired
+	return b.deliver(ctx, job)
 }
 
 func (b batch) resumeShipped(ctx context.Context, item ledger.Item) error {
@@ -41,11 +37,10 @@ func (b batch) resumeShipped(ctx context.Context, item ledger.Item) error {
 		return b.retryUnreadable(ctx, item)
 	}
 	file, _, err := bucket.Unpack(ctx, b.S3, b.unpacker, item.Object)
-	file.Version = item.File // which may have a revision that the key lacks
 	job := b.shippedJob(file, item.Object)
+	job.Resume(&item)
 	job.Unreadable = err
-	_, err = b.deliver(ctx, job)
-	return err
+	return b.deliver(ctx, job)
 }
 
 func (b batch) shippedJob(file drop.File, at drop.Object) ingest.Job {
@@ -72,7 +67,7 @@ func (b batch) retryUnreadable(ctx context.Context, item ledger.Item) error {
 	} else if err != nil {
 		return err
 	}
-	if _, err := b.deliver(ctx, b.shippedJob(file, at)); err != nil {
+	if err := b.deliver(ctx, b.shippedJob(file, at)); err != nil {
 		return err
 	}
 	return b.End(ctx, item, ledger.Skipped, "the object could be read after all; its receipt is under "+file.Path)

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"time"
 
@@ -145,9 +144,7 @@ func (s sweeping) externalListing(source cloud.External, pattern bucket.Pattern,
 
 // create writes a new item that is due now.
 func (s sweeping) create(ctx context.Context, item ledger.Item) error {
-	item.State, item.Error = ledger.Waiting, "it was found in the bucket, and goes with the next sweep"
-	item.Stamp, item.Started, item.Due = ledger.Stamp{Token: rand.Text(), Serial: 1}, time.Now(), time.Now()
-	won, err := cloud.Won(s.Ledger.Swap(ctx, ledger.Stamp{}, item))
+	won, err := cloud.Won(ledger.Enter(ctx, s.Ledger, item, "it was found in the bucket, and goes with the next sweep"))
 	if won {
 		s.Count(cloud.ObjectsFound, 1)
 	}

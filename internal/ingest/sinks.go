@@ -1,0 +1,68 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/snapship/snapship/internal/ledger"
+)
+
+// A file version has one item for each of its sinks. The first has the version's own key,
+// and follows the config if its sink is replaced. The others are extra items, keyed by sink.
+
+// SinkFor returns the sink that item goes to today, or "" if the source has none for it.
+func (s Source) SinkFor(item *ledger.Item, taken ...string) string {
+	if slices.Contains(s.Sinks, item.Sink) {
+		return item.Sink
+	}
+	for _, name := range s.Sinks {
+		if !item.Extra && !slices.Contains(item.Others, name) && !slices.Contains(taken, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// Split returns a job for each sink of a version that is new, and else only job itself. It
+// stores the extra items first, so that no crash can leave a sink without one.
+func (w *Worker) Split(ctx context.Context, job Job) ([]Job, error) {
+	sinks := w.Sources[job.Source].Sinks
+	if len(sinks) < 2 || job.ExtraSink != "" {
+		return []Job{job}, nil
+	}
+	first, err := w.Ledger.Get(ctx, job.ID())
+	switch isNew := errors.Is(err, ledger.ErrNotFound); {
+	case err != nil && !isNew:
+		return nil, err
+	case first.HasOtherContent(job.SHA256) && job.Revision != job.SHA256[:revisionDigits]:
+		job.revise()
+		return w.Split(ctx, job)
+	case isNew && job.Skip != "", !isNew && (first.Sink != "" || first.Ended()):
+		return []Job{job}, nil
+	}
+	job.Skip, job.Others = "", sinks[1:]
+	jobs := []Job{job}
+	for i, name := range sinks[1:] {
+		job.ExtraSink, job.Others = name, slices.Concat(sinks[:i+1], sinks[i+2:])
+		if err := ledger.Enter(ctx, w.Ledger, *job.newItem(), "it has not been tried yet"); err != nil && !errors.Is(err, ledger.ErrConflict) {
+			return nil, err
+		}
+		jobs = append(jobs, job)
+	}
+	return jobs, nil
+}
+
+// allClean reports whether the items of all sinks of item's version are done with no rejects.
+func (w *Worker) allClean(ctx context.Context, item ledger.Item) (clean bool, err error) {
+	if item.Extra && item.Clean() {
+		item, err = w.Ledger.Get(ctx, item.File.ID())
+	}
+	for others := item.Others; err == nil && item.Clean() && len(others) > 0; others = others[1:] {
+		item, err = w.Ledger.Get(ctx, item.ExtraFor(others[0]).ID())
+	}
+	if errors.Is(err, ledger.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil && item.Clean(), err
+}
