@@ -132,8 +132,8 @@ func (w *world) auditReceipt(f *file, generation int, p pass) {
 	var stored event.Ranges
 	var total int64
 	for reject, err := range w.table.Rejects(w.t.Context(), item.File.ID(), item.Checkpoint.Rejects) {
-		if err != nil || reject.Reason == "" {
-			w.t.Errorf("%s: reject %+v, %v", f.name, reject, err)
+		if err != nil || reject.Reason == "" || !rejects.Covers(reject.Range) {
+			w.t.Errorf("%s: wrong reject %+v, %v", f.name, reject, err)
 		}
 		stored, total = stored.Add(reject.Range), total+reject.Len()
 	}

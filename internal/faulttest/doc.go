@@ -1,5 +1,5 @@
 // Package faulttest holds the promises of delivery against seeded schedules of faults.
-// Shipper, handlers, sweep, ledger rules, decoders and sinks are the real ones; S3, SQS,
+// Watcher, shipper, handlers, sweep, ledger rules, decoders and sinks are the real ones; S3, SQS,
 // the table, Lambda and the log platform are in memory, on a clock that costs no time.
 //
 // A seed fixes the files, the config and the rate of each fault. Where exactly a fault

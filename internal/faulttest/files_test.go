@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
@@ -26,6 +27,7 @@ const (
 	noise  kind = "noise"  // both do; it is long, so that a file spans frames and marks
 	bulky  kind = "bulky"  // the platform answers 413, until it is mended
 	poison kind = "poison" // a platform that looks at events refuses it, until it is mended
+	toxic  kind = "toxic"  // every platform refuses it without blaming it, until it is mended
 	huge   kind = "huge"   // it is over maxEventSize
 	broken kind = "broken" // it is no JSON
 )
@@ -78,6 +80,9 @@ type file struct {
 	firstLine int
 	// external is set if another tool puts it in the bucket, and cut if its gzip data breaks off.
 	external, cut bool
+	// onDisk is set if a writer that stalls leaves it to a watcher, and written once that writer has finished.
+	onDisk  bool
+	written atomic.Bool
 }
 
 func (w *world) newFile(extension string, records int) *file {
@@ -96,6 +101,9 @@ func (w *world) newFile(extension string, records int) *file {
 	}
 	if source != strict && w.oneIn(2) {
 		kinds = append(kinds, bulky, poison, huge)
+	}
+	if source != strict && w.oneIn(3) {
+		kinds = append(kinds, toxic)
 	}
 	for n := range records {
 		k := plain
@@ -185,7 +193,7 @@ func (w *world) fate(f *file, p pass, n int) fate {
 		return filteredOrDelivered
 	case k == noise || k == filteredBy(p.config):
 		return filtered
-	case k == huge || k == broken || !p.mended && (k == bulky || k == poison && w.platform.looksAtEvents()):
+	case k == huge || k == broken || !p.mended && (k == bulky || k == toxic || k == poison && w.platform.looksAtEvents()):
 		return rejected
 	}
 	return delivered

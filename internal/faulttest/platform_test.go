@@ -29,7 +29,9 @@ const (
 
 // platform is the log platform. It notes each event that it takes, and from whom.
 type platform struct {
-	dialect  string
+	dialect string
+	// refusal is its status for a request that holds a toxic record.
+	refusal  int
 	receiver sinktest.Receiver
 	token    atomic.Int64
 	down     outage
@@ -142,8 +144,18 @@ func (w *world) answer(x *sinktest.Exchange) {
 
 // take answers event by event where the dialect can, and returns those that it took.
 func (w *world) take(x *sinktest.Exchange) (taken []sinktest.Event) {
-	isPoison := func(e sinktest.Event) bool {
-		return !w.platform.mended.Load() && strings.Contains(e.Text("kind")+e.Text("message"), string(poison))
+	is := func(k kind) func(sinktest.Event) bool {
+		return func(e sinktest.Event) bool {
+			return !w.platform.mended.Load() && strings.Contains(e.Text("kind")+e.Text("message"), string(k))
+		}
+	}
+	isPoison, isToxic := is(poison), is(toxic)
+	if slices.ContainsFunc(x.Events, isToxic) {
+		w.note("request with a toxic record")
+		if w.platform.dialect != elasticsearch {
+			x.Reply(w.platform.refusal, "the request was refused")
+			return nil
+		}
 	}
 	switch w.platform.dialect {
 	case elasticsearch:
@@ -153,6 +165,8 @@ func (w *world) take(x *sinktest.Exchange) (taken []sinktest.Event) {
 				return http.StatusTooManyRequests, "es_rejected_execution_exception"
 			} else if isPoison(e) {
 				return http.StatusBadRequest, "mapper_parsing_exception"
+			} else if isToxic(e) {
+				return w.platform.refusal, map[int]string{400: "illegal_argument_exception", 500: "fail_processor_exception"}[w.platform.refusal]
 			}
 			taken = append(taken, e)
 			return http.StatusCreated, ""

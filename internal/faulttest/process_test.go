@@ -16,6 +16,7 @@ import (
 	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/cloud/notify"
 	"github.com/snapship/snapship/internal/cloud/sweep"
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/sink"
@@ -198,8 +199,8 @@ func (w *world) serveLocally() {
 		worker := p.worker()
 		p.invoke(true, func(ctx context.Context) {
 			var files sync.WaitGroup
-			for _, f := range w.files {
-				files.Go(func() { _, _ = worker.Deliver(ctx, ingest.Job{File: f.File, Watched: true}) })
+			for _, file := range w.offered.Range {
+				files.Go(func() { _, _ = worker.Deliver(ctx, ingest.Job{File: file.(drop.File), Watched: true}) })
 			}
 			files.Wait()
 		})

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -38,7 +39,10 @@ func TestSchedules(t *testing.T) {
 // deliverInAStorm drops files, and deploys new configs while they are under way.
 func (w *world) deliverInAStorm() passes {
 	for range 1 + w.IntN(4) {
-		w.newFile(pick(w.dice, ".log", ".log", ".csv", ".csv", ".jsonl", ".gz", ".cut.gz", ".segment"), pick(w.dice, 3, 40, 200, 200+w.IntN(300)))
+		f := w.newFile(pick(w.dice, ".log", ".log", ".csv", ".csv", ".jsonl", ".gz", ".cut.gz", ".segment"), pick(w.dice, 3, 40, 200, 200+w.IntN(300)))
+		if f.onDisk = !f.external && f.Stream == "" && w.oneIn(2); f.onDisk {
+			f.Path = filepath.Join(w.t.TempDir(), f.name)
+		}
 	}
 	w.storm.begin(w.upTo(2 * time.Hour))
 	if w.oneIn(5) {
@@ -64,6 +68,10 @@ func (w *world) replayInAStorm(sent passes) {
 	w.platform.mended.Store(true)
 	for _, f := range w.files {
 		item, what := w.item(f), ledger.ReplayAll
+		if f.onDisk && w.local {
+			f.Version = item.File
+			w.offered.Store(f.ID(), f.File) // afterRead may have deleted it, so this is the operator's copy
+		}
 		again := []pass{sent[f][0], {config: secondConfig, mended: true}}
 		switch {
 		case item.State == ledger.Failed:

@@ -2,7 +2,9 @@ package faulttest
 
 import (
 	"bytes"
+	"context"
 	"log/slog"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -12,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/snapship/snapship/internal/cloud/sweep"
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/ship"
 )
@@ -25,6 +28,8 @@ type world struct {
 	local   bool
 	timeout time.Duration
 	files   []*file
+	// offered holds each drop.File that `snapship run` has to deliver, by its ID.
+	offered sync.Map
 	// fatal is the key of an object that kills whoever reads it.
 	fatal string
 
@@ -43,6 +48,8 @@ type world struct {
 	storm outage
 	tally *tally
 
+	// edges counts the files that are still with their writer or their watcher.
+	edges   atomic.Int64
 	running sync.WaitGroup
 	resting chan struct{}
 }
@@ -56,6 +63,10 @@ func inWorld(t *testing.T, seed int, seen *tally, body func(*world)) {
 		w.queue = &memoryQueue{world: w}
 		w.bucket = &memoryBucket{queue: w.queue, objects: map[string]object{}}
 		w.platform = &platform{dialect: pick(w.dice, logScale, splunk, elasticsearch, plainHTTP), arrivals: map[eventKey][]arrival{}}
+		w.platform.refusal = http.StatusBadRequest
+		if w.timeout > time.Minute && w.oneIn(2) { // blaming a record for a 500 takes longer than the short timeouts
+			w.platform.refusal = http.StatusInternalServerError
+		}
 		w.platform.receiver.Answer = w.answer
 		w.config.Store(firstConfig)
 		if body(w); t.Failed() {
@@ -110,18 +121,41 @@ func (w *world) pause(limit time.Duration) bool {
 	}
 }
 
-// drop puts a file in the bucket.
+// drop puts a file where its delivery starts.
 func (w *world) drop(f *file) {
 	var err error
-	if f.external {
+	switch {
+	case f.external:
 		key := f.Source + f.Path
 		f.Path = "s3://" + bucketName + "/" + key
 		_, err = w.bucket.PutObject(w.t.Context(), &s3.PutObjectInput{Key: &key, Body: bytes.NewReader(f.content)})
-	} else if !w.local {
-		_, err = ship.New(w.bucket, ship.Options{Bucket: bucketName}).Ship(w.t.Context(), f.File)
+	case f.onDisk:
+		w.edges.Add(1)
+		w.running.Go(func() {
+			defer w.edges.Add(-1)
+			w.writeSlowly(f)
+		})
+	case w.local:
+		w.offered.Store(f.ID(), f.File)
+	default:
+		_, err = w.ship(w.t.Context(), f.File)
 	}
-	if err != nil {
-		w.t.Error(err)
+	w.must(err)
+}
+
+func (w *world) ship(ctx context.Context, file drop.File) (drop.Outcome, error) {
+	return ship.New(w.bucket, ship.Options{Bucket: bucketName}).Ship(ctx, file)
+}
+
+// keepUpTraffic drops a small file if the platform refuses all that is left of another.
+// Only a platform that takes other records shows that the fault lies with those.
+func (w *world) keepUpTraffic() {
+	for _, r := range w.table.rows() {
+		if r.State == ledger.Waiting && !r.RefusedAt.IsZero() && w.oneIn(5) {
+			w.note("other traffic beside refused records")
+			w.drop(w.newFile(".log", 3))
+			return
+		}
 	}
 }
 
@@ -144,6 +178,7 @@ func (w *world) run(meanwhile func()) {
 			w.t.Error("the files never came to rest")
 			break
 		}
+		w.keepUpTraffic()
 	}
 	close(w.resting)
 	w.running.Wait()
@@ -157,7 +192,7 @@ func (w *world) atRest() bool {
 		}
 	}
 	waiting, _ := w.queue.counts()
-	return len(rows) >= len(w.files) && waiting == 0
+	return len(rows) >= len(w.files) && waiting == 0 && w.edges.Load() == 0
 }
 
 func (w *world) item(f *file) (found ledger.Item) {
