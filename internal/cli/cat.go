@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"math"
 	"os"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,12 +17,14 @@ import (
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/ingest"
+	"github.com/snapship/snapship/internal/match"
 	"github.com/snapship/snapship/internal/transform/filter"
 )
 
 type catFlags struct {
-	decode        decode.Options
-	columns       string
+	mode, encoding string
+	// keys are the keys of mode, by the names of their flags.
+	keys          map[string]string
 	preambleLines int
 	lineNumbers   bool
 	filters       []string
@@ -30,7 +34,7 @@ type catFlags struct {
 }
 
 func (a *app) catCommand() *cobra.Command {
-	var f catFlags
+	f := catFlags{keys: map[string]string{}}
 	command := &cobra.Command{
 		Use:   "cat FILE...",
 		Short: "Print a file's events as NDJSON, with no state and no sink",
@@ -52,15 +56,14 @@ func (a *app) catCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar((*string)(&f.decode.Mode), "mode", string(decode.Auto), fmt.Sprintf("what a record is: one of %v", decode.Modes()))
-	flags.StringVar(&f.decode.Delimiter, "delimiter", "", `what ends a line or a CSV cell; \t is a tab`)
-	flags.StringVar(&f.decode.Encoding, "encoding", "", "the text encoding (default UTF-8)")
+	flags.StringVar(&f.mode, "mode", string(decode.Auto), fmt.Sprintf("what a record is: one of %v", decode.Modes()))
+	flags.StringVar(&f.encoding, "encoding", "", "the text encoding (default UTF-8)")
 	flags.IntVar(&f.preambleLines, "preamble-lines", 0, "skip this many lines at the start")
-	flags.StringVar(&f.columns, "columns", "header", "csv: header, none, or names with commas between them")
-	flags.StringVar(&f.decode.BeginsWith, "begins-with", "", "block: a `pattern` that matches a record's first line")
-	flags.StringVar(&f.decode.Records, "records", "", "json: the dotted `path` of the array of records")
-	flags.StringVar(&f.decode.Record, "record", "", "xml: the `element` that is a record")
-	flags.IntVar(&f.decode.RecordBytes, "record-bytes", 0, "sap: the length of a record (default 400)")
+	for _, key := range (decode.Options{}).ModeKeys() {
+		name := strings.ToLower(regexp.MustCompile(`[A-Z]`).ReplaceAllString(key.Name, "-$0"))
+		f.keys[name] = key.Name
+		flags.String(name, "", key.Help)
+	}
 	flags.BoolVar(&f.lineNumbers, "line-numbers", false, "add @collect.line")
 	flags.StringArrayVar(&f.filters, "filter", nil, "keep only the records for which this `expression` holds")
 	flags.Int64Var(&f.limit, "limit", 0, "stop after this many events")
@@ -85,54 +88,39 @@ func (a *app) catSource(flags *pflag.FlagSet, f *catFlags) (source config.Source
 			return source, "", err
 		}
 	}
-	f.apply(flags, &source.Settings)
+	if err := f.apply(flags, &source.Settings); err != nil {
+		return source, "", wrongCall{err}
+	}
 	if f.limit < 0 {
 		return source, "", wrongCallf("--limit cannot be negative")
 	}
 	if !flags.Changed("limit") {
 		f.limit = math.MaxInt64
 	}
-	if err := source.Decode.Validate(); err != nil {
-		return source, "", wrongCall{err}
-	}
 	return source, host, nil
 }
 
-func (f *catFlags) apply(flags *pflag.FlagSet, settings *ingest.Settings) {
+func (f *catFlags) apply(flags *pflag.FlagSet, settings *ingest.Settings) (err error) {
 	opts := &settings.Decode
-	if flags.Changed("mode") && f.decode.Mode != opts.Mode {
-		*opts = decode.Options{Mode: f.decode.Mode, Encoding: opts.Encoding, Header: f.decode.Mode == decode.CSV}
+	if flags.Changed("mode") && decode.Mode(f.mode) != opts.Mode {
+		opts.SetMode(decode.Mode(f.mode))
 	}
 	flags.Visit(func(flag *pflag.Flag) {
-		switch flag.Name {
-		case "delimiter":
-			opts.Delimiter = strings.NewReplacer(`\t`, "\t", `\r`, "\r", `\n`, "\n").Replace(f.decode.Delimiter)
-		case "encoding":
-			opts.Encoding = f.decode.Encoding
-		case "preamble-lines":
+		switch key := f.keys[flag.Name]; {
+		case key != "":
+			err = cmp.Or(err, opts.Set(key, flag.Value.String()))
+		case flag.Name == "encoding":
+			opts.Encoding = f.encoding
+		case flag.Name == "preamble-lines":
 			opts.PreambleLines = &f.preambleLines
-		case "columns":
-			opts.Header, opts.Columns = f.columns == "header", nil
-			if f.columns == "none" {
-				opts.Mode = decode.CSV // auto would take a header
-			} else if !opts.Header {
-				opts.Columns = strings.Split(f.columns, ",")
-			}
-		case "begins-with":
-			opts.BeginsWith, opts.ContinuesWith = f.decode.BeginsWith, ""
-		case "records":
-			opts.Records = f.decode.Records
-		case "record":
-			opts.Record = f.decode.Record
-		case "record-bytes":
-			opts.RecordBytes = f.decode.RecordBytes
-		case "line-numbers":
+		case flag.Name == "line-numbers":
 			settings.LineNumbers = f.lineNumbers
 		}
 	})
 	for _, expression := range f.filters {
 		settings.Transform.Steps = append(settings.Transform.Steps, &filter.Expression{Expression: expression})
 	}
+	return cmp.Or(err, opts.Validate())
 }
 
 func (a *app) cat(ctx context.Context, source config.Source, host string, names []string, limit int64) error {
@@ -182,7 +170,7 @@ func (a *app) printConfig(ctx context.Context, source config.Source, names []str
 		} else if !reflect.DeepEqual(resolved, settings.Decode) {
 			settings.Decode = source.Decode
 		}
-		include = append(include, literalGlob(file.Path))
+		include = append(include, match.Quote(file.Path))
 	}
 	text, err := config.Render(source.Name, include, settings)
 	if err != nil {
@@ -190,9 +178,4 @@ func (a *app) printConfig(ctx context.Context, source config.Source, names []str
 	}
 	_, err = a.Out.Write(text)
 	return err
-}
-
-// literalGlob matches path alone. Brackets serve as escapes on Windows too.
-func literalGlob(path string) string {
-	return strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", "{", "[{]", "}", "[}]").Replace(path)
 }

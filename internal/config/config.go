@@ -15,7 +15,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/sink/registry"
@@ -136,7 +135,7 @@ func (c *Config) check() error {
 func (c *Config) Validate() (notices []string, err error) {
 	notices = slices.Clone(c.Notices)
 	for _, s := range c.sources {
-		if opts := s.ingest.Transform; opts.Timezone == "" && s.ingest.Decode.Mode == decode.SAP && opts.Timestamp.Format == "" {
+		if opts := s.ingest.Transform; opts.Timezone == "" && s.ingest.Decode.NeedsZone() && opts.Timestamp.Format == "" {
 			notices = append(notices, s.at.Notice("source "+s.at.Key+" sets no @timestamp: SAP records state no time zone and none is guessed, so set timezone"))
 		}
 	}

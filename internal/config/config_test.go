@@ -60,8 +60,8 @@ func withSink(keys ...string) string {
 
 func TestSnapshotExamples(t *testing.T) {
 	c := must(config.Load("testdata/snapshot.yaml"))
-	sap := decode.Options{Mode: decode.SAP, RecordBytes: 400}
-	csv := decode.Options{Mode: decode.CSV, Delimiter: ";", Header: true}
+	sap := decode.Options{Mode: "sap", Keys: `{"recordBytes":400}`}
+	csv := decode.Options{Mode: "csv", Keys: `{"delimiter":";","header":true}`}
 	text := decode.Options{Encoding: "UTF-16LE", PreambleLines: new(2)}
 	same(t, c.Ingest(), map[string]ingest.Source{
 		"sapAudit": {Sinks: []string{"logscale"}, Settings: ingest.Settings{Decode: sap}},
@@ -92,7 +92,7 @@ func TestCollectorConfig(t *testing.T) {
 	same(t, ignored, []string{"allowRemoteCMD", "fleetManagement", "api", "experimental", "source copy", "queue", "sink fan"})
 	same(t, c.LogLevel, slog.LevelWarn)
 
-	blocks := decode.Options{Mode: decode.Block, BeginsWith: `^\d{4}-.*$`}
+	blocks := decode.Options{Mode: "block", Keys: `{"beginsWith":"^\\d{4}-.*$"}`}
 	same(t, must(c.Watch()), watch.Options{Host: must(os.Hostname()), DataDirectory: "/var/lib/logscale-collector", Sources: []watch.Source{{
 		Name: "app", Follow: true, Ordered: true, Include: []string{"/var/log/app/*.log"}, ExcludeExtensions: []string{"gz", "zip"},
 		SettleTime: time.Second, InactivityTimeout: 30 * time.Second, Decode: blocks, Fields: map[string]string{"#site": ""},
@@ -130,7 +130,7 @@ func TestKeysBeyondTheCollector(t *testing.T) {
 		[]any{"erp-01", ":9180", `^inv-\d+$`, 500 * time.Millisecond, 250 * time.Millisecond, 7 * 24 * time.Hour, ".done", afterread.Action{MoveTo: "/archive/"}, true})
 	same(t, must(c.Source("")).Settings, ingest.Settings{
 		AllOrNothing: true,
-		Decode:       decode.Options{Mode: decode.CSV, Columns: []string{"at", "", "007"}},
+		Decode:       decode.Options{Mode: "csv", Keys: `{"columns":["at","","007"]}`},
 		Transform: transform.Options{
 			Steps:     transform.Steps{&filter.Expression{Expression: "$.at != nil"}},
 			Timestamp: timestamp.Options{Field: timestamp.Fields{"at"}, Format: "%d.%m.%Y"},

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -22,12 +23,15 @@ func Render(name string, include []string, settings ingest.Settings) ([]byte, er
 	for _, glob := range include {
 		globs = append(globs, textNode(strings.ReplaceAll(glob, "$", "$$")))
 	}
-	var preamble, recordBytes *yaml.Node
+	var preamble *yaml.Node
 	if opts.PreambleLines != nil {
 		preamble = plainNode(strconv.Itoa(*opts.PreambleLines))
 	}
-	if opts.RecordBytes != 0 {
-		recordBytes = plainNode(strconv.Itoa(opts.RecordBytes))
+	mode := []entry{{"type", textNode(string(opts.Mode))}}
+	for _, key := range opts.ModeKeys() {
+		if key.Value != nil {
+			mode = append(mode, entry{key.Name, storedNode(key.Value)})
+		}
 	}
 	source := mapNode([]entry{
 		{"type", textNode("file_snapshot")},
@@ -36,16 +40,7 @@ func Render(name string, include []string, settings ingest.Settings) ([]byte, er
 		{"preambleLines", preamble},
 		{"addLineNumber", flagNode(settings.LineNumbers)},
 		{"allOrNothing", flagNode(settings.AllOrNothing)},
-		{"mode", mapNode([]entry{
-			{"type", textNode(string(opts.Mode))},
-			{"delimiter", textNode(opts.Delimiter)},
-			{"columns", columnsNode(opts.Header, opts.Columns)},
-			{"beginsWith", textNode(opts.BeginsWith)},
-			{"continuesWith", textNode(opts.ContinuesWith)},
-			{"recordBytes", recordBytes},
-			{"records", textNode(opts.Records)},
-			{"record", textNode(opts.Record)},
-		})},
+		{"mode", mapNode(mode)},
 		{"timestamp", storedNode(times.Timestamp)},
 		{"timezone", textNode(times.Timezone)},
 		{"since", timeNode(times.Since)},
@@ -77,27 +72,13 @@ func jsonNode(value gjson.Result) *yaml.Node {
 		return mapNode(entries)
 	case value.IsArray():
 		for _, item := range value.ForEach {
-			items = append(items, jsonNode(item))
+			items = append(items, cmp.Or(jsonNode(item), &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle}))
 		}
 		return listNode(items)
 	case value.Type == gjson.String:
 		return textNode(value.Str)
 	}
 	return plainNode(value.Raw)
-}
-
-func columnsNode(header bool, columns []string) *yaml.Node {
-	if header {
-		return mapNode([]entry{{"type", textNode("header")}})
-	}
-	if len(columns) == 0 {
-		return nil
-	}
-	var names []*yaml.Node
-	for _, name := range columns {
-		names = append(names, &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: name})
-	}
-	return mapNode([]entry{{"type", textNode("list")}, {"names", listNode(names)}})
 }
 
 // entry is a key with its value. Here and below, nil is a setting that is left out.

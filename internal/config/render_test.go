@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 )
 
 func TestRender(t *testing.T) {
-	settings := ingest.Settings{Decode: decode.Options{Mode: decode.CSV, Delimiter: "\t", Header: true, PreambleLines: new(0)}}
+	settings := ingest.Settings{Decode: decode.Options{Mode: "csv", PreambleLines: new(0), Keys: `{"delimiter":"\t","header":true}`}}
 	same(t, string(must(config.Render("exports", []string{"/in/*.tsv"}, settings))), `sources:
   exports:
     type: file_snapshot
@@ -38,10 +39,10 @@ func TestRenderedSourceLoadsBack(t *testing.T) {
 		same(t, must(c.Watch()).Sources[0].Include, []string{"/in/$a b/*"})
 	}
 	f("s", ingest.Settings{})
-	f("s", ingest.Settings{Decode: decode.Options{Mode: decode.SAP, RecordBytes: 200, Encoding: "latin1"}, AllOrNothing: true, LineNumbers: true})
-	f("s", ingest.Settings{Decode: decode.Options{Mode: decode.Block, BeginsWith: `^\[`}})
-	f("s", ingest.Settings{Decode: decode.Options{Mode: decode.Block, ContinuesWith: `^\s`}})
-	f("s", ingest.Settings{Decode: decode.Options{Mode: decode.Auto, Records: "a.b", Record: "row"}, Transform: transform.Options{
+	f("s", ingest.Settings{Decode: decode.Options{Mode: "sap", Encoding: "latin1", Keys: `{"recordBytes":200}`}, AllOrNothing: true, LineNumbers: true})
+	f("s", ingest.Settings{Decode: decode.Options{Mode: "block", Keys: `{"beginsWith":"^\\["}`}})
+	f("s", ingest.Settings{Decode: decode.Options{Mode: "block", Keys: `{"continuesWith":"^\\s"}`}})
+	f("s", ingest.Settings{Decode: decode.Options{Mode: decode.Auto, Keys: `{"record":"row","records":"a.b"}`}, Transform: transform.Options{
 		Steps:     transform.Steps{&filter.Regex{Mode: filter.Include, Pattern: "a$"}, &filter.Regex{Mode: filter.Exclude, Pattern: "b"}, &filter.Expression{Expression: `$.a == ": #"`}, &filter.Expression{Mode: filter.Exclude, Expression: "!$.b"}},
 		Timestamp: timestamp.Options{Field: timestamp.Fields{"@t", "1"}, Pattern: ".+", Format: "%F"},
 		Timezone:  "+01:00",
@@ -55,7 +56,7 @@ func TestRenderedSourceLoadsBack(t *testing.T) {
 	)
 	for seed := range 300 {
 		text := awkward.Example(seed)
-		f(text, ingest.Settings{Decode: decode.Options{Mode: decode.Line, Delimiter: text}})
-		f("s", ingest.Settings{Decode: decode.Options{Mode: decode.CSV, Columns: []string{text, ""}}})
+		f(text, ingest.Settings{Decode: decode.Options{Mode: "line", Keys: string(must(json.Marshal(map[string]any{"delimiter": text})))}})
+		f("s", ingest.Settings{Decode: decode.Options{Mode: "csv", Keys: string(must(json.Marshal(map[string]any{"columns": []string{text, ""}})))}})
 	}
 }

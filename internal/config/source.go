@@ -11,7 +11,6 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/transform/fields"
@@ -84,7 +83,7 @@ func (s *source) read() error {
 		"preambleLines":          option.Pointer(&in.Decode.PreambleLines, func(lines *int) option.Reader { return option.Integer(lines, 0, math.MaxInt32) }),
 		"addLineNumber":          option.Boolean(&in.LineNumbers),
 		"allOrNothing":           option.Boolean(&in.AllOrNothing),
-		"mode":                   readMode(&in.Decode, &mode),
+		"mode":                   in.Decode.ReadMode(&mode),
 		"multiLineBeginsWith":    option.Pattern(&beginsWith),
 		"multiLineContinuesWith": option.Pattern(&continuesWith),
 
@@ -108,26 +107,11 @@ func (s *source) read() error {
 	if fileRegex != "" {
 		w.FileRegex = regexp.MustCompile(fileRegex)
 	}
-	if err := s.multiLine(beginsWith, continuesWith); err != nil {
+	if err := s.multiLine(mode, beginsWith, continuesWith); err != nil {
 		return err
 	}
 	in.Ordered, w.Decode = w.Ordered, in.Decode
 	return cmp.Or(s.at.Blame(in.Decode.Validate(), mode, s.members), s.checkTransforms(timestamp), s.checkFiles())
-}
-
-// multiLine takes the Collector's way to say mode block.
-func (s *source) multiLine(beginsWith, continuesWith string) error {
-	opts := &s.ingest.Decode
-	switch {
-	case beginsWith == "" && continuesWith == "":
-		return nil
-	case beginsWith != "" && continuesWith != "":
-		return s.members.Refuse("cannot be combined with multiLineBeginsWith", "multiLineContinuesWith")
-	case !slices.Contains([]decode.Mode{"", decode.Line, decode.Block}, opts.Mode) || opts.BeginsWith+opts.ContinuesWith != "":
-		return s.members.Refuse("makes blocks of lines, which contradicts mode", "multiLineBeginsWith", "multiLineContinuesWith")
-	}
-	opts.Mode, opts.BeginsWith, opts.ContinuesWith = decode.Block, beginsWith, continuesWith
-	return nil
 }
 
 func (s *source) checkFiles() error {

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/transform"
 	"github.com/snapship/snapship/internal/transform/fields"
@@ -39,7 +38,7 @@ func (s *source) checkTransforms(stamp option.Members) error {
 		return s.at.Blame(err, stamp, s.members)
 	}
 	switch place := chain.NeedsFields(); {
-	case place < 0 || hasFields(decoding):
+	case place < 0 || decoding.HasFields():
 	case place < len(s.steps):
 		return s.steps[place].Errorf("this mode's records are text, whose only field is $.message: set mode, and for CSV its columns")
 	default:
@@ -48,14 +47,8 @@ func (s *source) checkTransforms(stamp option.Members) error {
 	if stamp == nil && s.ingest.Transform.Timezone == "" {
 		return s.members.Refuse("needs the time of each record: set timestamp, or timezone in mode sap", "since", "until")
 	}
-	if stamp == nil && !mayBeSAP(decoding) {
+	if stamp == nil && !decoding.HasClock() {
 		return s.members.Refuse("has nothing to apply to: set timestamp, to say where a record's time is", "timezone")
 	}
 	return nil
 }
-
-func hasFields(opts decode.Options) bool {
-	return opts.Header || opts.Columns != nil || mayBeSAP(opts) || opts.Mode == decode.JSON || opts.Mode == decode.XML
-}
-
-func mayBeSAP(opts decode.Options) bool { return opts.Mode == decode.SAP || opts.Mode == decode.Auto }

@@ -1,222 +1,166 @@
 package decode
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
-	"unicode/utf8"
 
+	"github.com/snapship/snapship/internal/decode/format"
+	"github.com/snapship/snapship/internal/decode/text"
+	"github.com/snapship/snapship/internal/decode/unpack"
 	"github.com/snapship/snapship/internal/event"
 )
 
-// A framer cuts the next record from a window, and leaves the window at the record's end.
-// It sets Line only if its mode numbers lines. Without a record it returns the window's
-// error or a Fault.
-type framer func(*event.Record) error
+// file reads the records of one file or archive member. It is the format.Reader of its format.
+type file struct {
+	format.File
+	reader   *Reader
+	unpacked unpack.File
+	mode     Mode
+	format   format.Format
+	resume   format.Resume
+	scanner  format.Scanner
 
-// fileReader reads the records of one file or archive member.
-type fileReader struct {
-	file
-	source *source
-	opts   Options
-	head   head
-	frame  framer
-
-	// text is content as UTF-8: the same window, unless there is a transcoder between.
-	text       *window
-	transcoder *transcoder
-	lines      lines
-
-	// resumed is set if reading starts in the middle; enterable, if it could.
-	resumed, enterable bool
-	// underway is set if records were delivered from this file, or may be from others beside it.
-	underway bool
+	// text is nil unless the format reads text. state is the format's own, if it saves any.
+	text  *text.Reader
+	state any
+	// from is where reading was resumed.
+	from event.Position
 	// columns are those that Input.Columns has yet to be told.
 	columns []string
-	records int64
-	// end is the place in text after the last record, with endLines line ends before it.
+	// end is the place in Bytes after the last record, with endLines line ends before it.
 	end, endLines int64
-	encodedHead   json.RawMessage
 }
 
 // start reads the file's head, or restores it from a position in the middle.
-func (f *fileReader) start(opts Options, from event.Position) (err error) {
-	name := f.member
-	if name == "" {
-		name = f.source.Name
+func (f *file) start(opts Options, from event.Position) (err error) {
+	in := f.reader.in
+	name := cmp.Or(f.unpacked.Member, in.Name)
+	f.mode, f.format = opts.forFile(name)
+	f.File = format.File{
+		Extension: extension(name), Member: f.unpacked.Member, Size: -1, Bytes: f.unpacked.Content,
+		PreambleLines: opts.PreambleLines, Growing: in.Growing, Underway: from.Records > 0 || f.unpacked.Member != "", Reader: f,
 	}
-	f.opts, f.text = opts.forFile(name), f.content
-	f.underway = from.Records > 0 || f.member != ""
-	if f.foreign != "" {
+	if f.unpacked.Layers == 0 {
+		f.Size = in.Size
+	}
+	f.Charset, _ = text.Named(opts.Encoding) // the options are valid
+	traits := f.format.Traits()
+	f.resume = f.resumeOf(traits)
+	switch {
+	case f.unpacked.Kind != "" && f.unpacked.Kind != traits.Kind:
 		return f.refuse()
+	case in.Growing && (!traits.Follow || f.resume != format.AtOffset):
+		return fmt.Errorf("a file that grows cannot be followed in mode %s, or in an encoding with escape sequences", f.mode)
+	case from.Offset > 0 && f.resume != format.AtOffset:
+		return fmt.Errorf("this part of the file was cut when the source was not in mode %s, or had another encoding", f.mode)
 	}
-	if f.resumed = from.Offset > 0; f.resumed {
-		if f.head, err = decodeHead(from.Head); err != nil {
-			return err
-		}
-		f.records, f.lines.count = from.Records, from.Lines
+	if f.Resumed = from.Offset > 0 || f.resume == format.FromState && from.Head != nil; f.Resumed {
+		f.from, f.Records = from, from.Records
 	}
-	encoding, err := charsetNamed(f.opts.Encoding)
-	if err != nil {
+	if err := cmp.Or(f.format.Validate(), f.checkVersion()); err != nil {
 		return err
 	}
-	f.enterable = f.layers == 0 && f.opts.Mode != XML && f.opts.Mode != Text && !encoding.stateful()
-	if f.source.Growing && (!f.enterable || f.opts.Records != "") {
-		return faultf("a file that grows can be followed as lines, blocks, CSV, SAP or JSON Lines, in an encoding without escape sequences")
-	}
-	if f.opts.Mode == SAP {
-		f.frame, err = f.startSAP(encoding)
-		return err
-	}
-	if err := f.startText(encoding); err != nil {
-		return err
-	}
-	if err := f.startLines(); err != nil {
-		return err
-	}
-	switch f.opts.Mode {
-	case Block:
-		f.frame, err = newBlocks(&f.lines, f.opts)
-	case CSV:
-		f.frame, err = f.startCSV(extension(name) == "tsv")
-	case JSON:
-		f.frame = newJSONValues(&f.lines, f.opts.Records, &f.head.JSON, f.source.Growing)
-	case XML:
-		f.frame = newXMLElements(f.text, f.opts.Record)
-	case Text:
-		f.frame = f.lines.wholeText
-	default:
-		f.frame = f.lines.next
+	scanner, err := f.format.Open(&f.File)
+	if err == nil {
+		f.scanner = scanner
 	}
 	return err
 }
 
-// refuse fails a file that is not text. In an archive it is one reject instead, since it
-// would bar the way to the other members for good.
-func (f *fileReader) refuse() error {
-	if f.member == "" {
-		return faultf("the file is %s, not text: export it as text, or exclude it", f.foreign)
+// resumeOf is as much of a format's way to resume as this file allows.
+func (f *file) resumeOf(traits format.Traits) format.Resume {
+	if f.Member != "" || traits.Resume == format.AtOffset && (f.unpacked.Layers > 0 || f.Charset.Stateful()) {
+		return format.Reread
 	}
-	f.frame = func(rec *event.Record) error {
-		if f.records > 0 {
-			return io.EOF
-		}
-		rec.Reject = "the member is " + f.foreign + ", not text"
-		return nil
+	return traits.Resume
+}
+
+// refuse fails a binary file that the format does not read. In an archive it is one reject
+// instead, since it would bar the way to the other members for good.
+func (f *file) refuse() error {
+	if f.Member == "" {
+		return fmt.Errorf("the file is %s, not text: export it as text, or exclude it", f.unpacked.Kind)
 	}
+	f.scanner = &oneReject{fmt.Sprintf("the member is %s, not text", f.unpacked.Kind)}
 	return nil
 }
 
-// startText decodes the content, and makes sure that the result is text.
-func (f *fileReader) startText(encoding charset) error {
-	start := f.head.BOM
-	if !f.resumed {
-		start = f.content.peek(sniffSize)
-	}
-	if f.opts.Mode == XML && f.opts.Encoding == "" {
-		var err error
-		if encoding, err = declaredCharset(start); err != nil {
-			return err
-		}
-	}
-	// The first few bytes of a growing file prove nothing.
-	early := f.source.Growing && len(start) < sniffSize && !bytes.ContainsAny(start, "\r\n")
-	decoder, bom := encoding.decoder(start)
-	wide := encoding.unit > 1 && bom == nil
-	wasUTF8 := wide && validHead(start)
-	if !f.resumed {
-		f.head.BOM = bom
-		f.content.skip(len(bom))
-	}
-	if decoder != nil {
-		f.transcoder = &transcoder{raw: f.content, decoder: decoder}
-		f.transcoder.needed = func() (one, from int64) { return f.end, f.text.offset() }
-		f.text = newWindow(f.transcoder, 0)
-	}
-	if f.resumed {
-		return nil
-	}
-	text, err := f.text.head(sniffSize)
-	if f.transcoder != nil && f.transcoder.spoiled {
-		text = readable(text)
-	}
-	switch {
-	case err != nil || looksLikeText(text, f.opts.Delimiter) && (!wide || !wronglyWide(text, wasUTF8)):
-		return err
-	case early:
-		return errHeld
-	case f.opts.Encoding != "":
-		return faultf("the file is not text in %s: check encoding", f.opts.Encoding)
-	}
-	return faultf("the file is not UTF-8 text: if it is UTF-16 without a byte order mark, or UTF-32, set encoding to UTF-16LE, UTF-16BE or UTF-32LE")
-}
+type oneReject struct{ reason string }
 
-// startLines settles what ends a line, and skips the preamble.
-func (f *fileReader) startLines() (err error) {
-	f.lines.text, f.lines.end = f.text, []byte("\n")
-	switch {
-	case f.opts.Mode != CSV && f.opts.Delimiter != "":
-		f.lines.end = []byte(f.opts.Delimiter)
-	case f.resumed:
-	case f.opts.Mode == CSV:
-		f.head.CR, err = rowsEndInCR(f.text)
-	default:
-		f.head.CR, err = linesEndInCR(f.text)
+func (o *oneReject) Next(rec *event.Record) error {
+	if o.reason == "" {
+		return io.EOF
 	}
-	if f.head.CR {
-		f.lines.end = []byte("\r")
-	}
-	for n := f.opts.preambleLines(); n > 0 && !f.resumed && err == nil; n-- {
-		err = f.lines.discard()
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
+	rec.Reject, o.reason = o.reason, ""
+	return nil
 }
 
 // next reads a record. One that is not wanted is only reread, on the way to a position.
-func (f *fileReader) next(rec *event.Record, number int64, wanted bool) error {
-	*rec = event.Record{Number: number, Line: f.records + 1, Member: f.member}
-	if err := f.frame(rec); err != nil {
+func (f *file) next(rec *event.Record, number int64, wanted bool) error {
+	*rec = event.Record{Number: number, Line: f.Records + 1, Member: f.Member}
+	if err := f.scanner.Next(rec); err != nil {
 		return err
 	}
-	if f.columns != nil && wanted && f.source.Columns != nil {
-		if err := f.source.Columns(f.member, f.columns); err != nil {
-			return &Fault{Reason: err.Error()}
+	if f.columns != nil && wanted && f.reader.in.Columns != nil {
+		if err := f.reader.in.Columns(rec.Member, f.columns); err != nil {
+			return err
 		}
 		f.columns = nil
 	}
-	f.records++
-	f.end, f.endLines = f.text.offset(), f.lines.count
-	if f.transcoder != nil && f.transcoder.spoiled && !utf8.Valid(rec.Data) {
-		rec.Data, rec.Reject = readable(rec.Data), cmp.Or(rec.Reject, rejectEncoding)
+	f.Records++
+	if f.text != nil {
+		f.text.EndRecord(rec)
+		f.endLines = f.text.Count
+	} else {
+		f.end = f.Bytes.Offset()
 	}
 	return nil
 }
 
-// position is the place after the last record.
-func (f *fileReader) position() event.Position {
-	if f.transcoder != nil {
-		return f.positionAt(f.transcoder.offset(f.end), f.endLines)
+func (f *file) Text(opts text.Options) (*text.Lines, error) {
+	f.text = &text.Reader{Raw: f.Bytes, Charset: f.Charset, Options: opts}
+	if !f.Resumed {
+		return &f.text.Lines, f.text.Start(f.Growing, *cmp.Or(f.PreambleLines, new(0)))
 	}
-	return f.positionAt(f.end, f.endLines)
+	err := f.restore(&f.text.State)
+	f.text.Count = f.from.Lines
+	f.text.Resume()
+	return &f.text.Lines, err
 }
 
-func (f *fileReader) positionAt(offset, lines int64) event.Position {
-	if f.encodedHead == nil || f.opts.Mode == JSON {
-		f.encodedHead = f.head.encode()
-	}
-	if f.opts.Mode != Line && f.opts.Mode != CSV {
-		lines = 0
-	}
-	return event.Position{Offset: offset, Records: f.records, Lines: lines, Head: f.encodedHead}
+func (f *file) ReaderAt() (*io.SectionReader, error) { return nil, errors.ErrUnsupported }
+
+func (f *file) Save(state any) error {
+	f.state = state
+	return f.restore(state)
 }
 
-func (f *fileReader) close() {
-	if f.transcoder != nil {
-		f.text.release()
+func (f *file) Columns(names []string) { f.columns = names }
+
+func (f *file) Notef(pattern string, args ...any) {
+	note := fmt.Sprintf(pattern, args...)
+	if f.Member != "" {
+		note = fmt.Sprintf("member %q: %s", f.Member, note)
+	}
+	f.reader.notes.add(note)
+}
+
+// resolved returns the options with what the file decided.
+func (f *file) resolved(opts Options) Options {
+	opts.Mode, opts.PreambleLines, opts.Keys = f.mode, f.PreambleLines, keysOf(f.format)
+	if f.format.Traits().NoLines {
+		opts.PreambleLines = nil
+	}
+	return opts
+}
+
+func (f *file) close() {
+	if closer, ok := f.scanner.(io.Closer); ok {
+		_ = closer.Close() // it has only read
+	}
+	if f.text != nil {
+		f.text.Release()
 	}
 }

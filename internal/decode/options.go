@@ -1,198 +1,130 @@
 package decode
 
 import (
-	"errors"
+	"cmp"
+	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/snapship/snapship/internal/decode/format"
 )
 
-// Mode says what a record is.
+// Mode names a format, or is Auto.
 type Mode string
 
-// The modes. docs/reading.md describes each.
-const (
-	Line  Mode = "line"
-	Block Mode = "block"
-	CSV   Mode = "csv"
-	SAP   Mode = "sap"
-	JSON  Mode = "json"
-	XML   Mode = "xml"
-	Text  Mode = "text"
-	Auto  Mode = "auto"
-)
+// Auto chooses the format by each file's extension.
+const Auto Mode = "auto"
+
+type mode struct {
+	name Mode
+	make func() format.Format
+}
 
 // Modes lists every mode.
-func Modes() []Mode { return []Mode{Line, Block, CSV, SAP, JSON, XML, Text, Auto} }
+func Modes() (names []Mode) {
+	for _, m := range modes {
+		names = append(names, m.name)
+	}
+	return append(names, Auto)
+}
 
 // Options say how to read a source's files. The zero value reads lines of UTF-8.
-// They are stored in the ledger, so the JSON names must not change.
+// They are stored in the ledger as one flat JSON object, so the names must not change.
 type Options struct {
 	Mode Mode `json:"mode,omitzero"`
 	// Encoding is an IANA or WHATWG name. A byte order mark overrides it.
 	Encoding string `json:"encoding,omitzero"`
-	// PreambleLines are skipped. If it is nil, CSV title rows are found by their shape.
+	// PreambleLines are skipped. If it is nil, the titles above a table are found by their shape.
 	PreambleLines *int `json:"preambleLines,omitzero"`
-
-	// Delimiter ends a line (any string) or a CSV cell (one character).
-	Delimiter string `json:"delimiter,omitzero"`
-	// Header takes the CSV column names from the first row; Columns lists them instead.
-	Header  bool     `json:"header,omitzero"`
-	Columns []string `json:"columns,omitzero"`
-
-	// BeginsWith matches the first line of a block, ContinuesWith all the others.
-	BeginsWith    string `json:"beginsWith,omitzero"`
-	ContinuesWith string `json:"continuesWith,omitzero"`
-
-	// RecordBytes is the length of a SAP record; 0 means 400.
-	RecordBytes int `json:"recordBytes,omitzero"`
-	// Records is the dotted path of the JSON array that holds the records.
-	Records string `json:"records,omitzero"`
-	// Record names the XML element that is a record.
-	Record string `json:"record,omitzero"`
+	// Keys are the format's own settings: empty, or a JSON object whose members are sorted.
+	Keys string `json:"-"`
 }
 
-// Validate names the first setting that is wrong, by its key in the config.
-func (o Options) Validate() error {
-	mode := o.mode()
-	if !slices.Contains(Modes(), mode) {
-		return fmt.Errorf("mode %q is unknown: use one of %v", mode, Modes())
+// commonOptions is Options without its methods.
+type commonOptions Options
+
+// MarshalJSON puts the members of Keys beside the others.
+func (o Options) MarshalJSON() ([]byte, error) {
+	common, err := json.Marshal(commonOptions(o))
+	return joinObjects(common, []byte(o.Keys)), err
+}
+
+// UnmarshalJSON takes every member that is not common to all formats as one of Keys.
+func (o *Options) UnmarshalJSON(stored []byte) error {
+	var keys members
+	err := cmp.Or(json.Unmarshal(stored, (*commonOptions)(o)), json.Unmarshal(stored, &keys))
+	for _, common := range []string{"mode", "encoding", "preambleLines"} {
+		delete(keys, common)
 	}
-	if _, err := charsetNamed(o.Encoding); err != nil {
-		return err
+	o.Keys = keys.String()
+	return err
+}
+
+// members are those of a JSON object.
+type members map[string]json.RawMessage
+
+func (m members) String() string {
+	if len(m) == 0 {
+		return ""
 	}
-	for _, setting := range []struct {
-		key   string
-		set   bool
-		modes []Mode
-	}{
-		{"delimiter", o.Delimiter != "", []Mode{Line, Block, CSV, Auto}},
-		{"columns", o.Header || len(o.Columns) > 0, []Mode{CSV, Auto}},
-		{"beginsWith", o.BeginsWith != "", []Mode{Block}},
-		{"continuesWith", o.ContinuesWith != "", []Mode{Block}},
-		{"recordBytes", o.RecordBytes != 0, []Mode{SAP, Auto}},
-		{"records", o.Records != "", []Mode{JSON, Auto}},
-		{"record", o.Record != "", []Mode{XML, Auto}},
-		{"preambleLines", o.preambleLines() != 0, []Mode{Line, Block, CSV, JSON, XML, Text, Auto}},
-	} {
-		if setting.set && !slices.Contains(setting.modes, mode) {
-			return fmt.Errorf("%s has no meaning in mode %s: it belongs to %v", setting.key, mode, setting.modes)
-		}
+	object, _ := json.Marshal(m) // the values have been parsed
+	return string(object)
+}
+
+// keysOf returns Options.Keys for the settings of some formats.
+func keysOf(formats ...format.Format) string {
+	var all members
+	for _, f := range formats {
+		object, _ := json.Marshal(f) // settings are plain data
+		_ = json.Unmarshal(object, &all)
 	}
+	return all.String()
+}
+
+// joinObjects returns a JSON object with the members of two. The second may be missing.
+func joinObjects(a, b []byte) []byte {
 	switch {
-	case o.preambleLines() < 0:
-		return errors.New("preambleLines cannot be negative")
-	case len(o.Delimiter) > maxDelimiter:
-		return fmt.Errorf("delimiter is longer than %d bytes", maxDelimiter)
-	case o.Header && len(o.Columns) > 0:
-		return errors.New("columns come either from the header or from a list of names")
-	case len(o.Columns) > maxColumns:
-		return fmt.Errorf("columns has more than %d names", maxColumns)
-	case !slices.Contains([]int{0, 400, 360, 200, 180}, o.RecordBytes):
-		return fmt.Errorf("recordBytes is %d: SAP records have 400, 360, 200 or 180 bytes", o.RecordBytes)
-	case mode == CSV:
-		return validCellDelimiter(o.Delimiter)
-	case mode == Block:
-		_, err := o.blockPattern()
-		return err
+	case len(b) <= len("{}"):
+		return a
+	case len(a) <= len("{}"):
+		return b
 	}
-	return nil
+	return slices.Concat(a[:len(a)-1], []byte(","), b[1:])
 }
 
-// CanFollow returns an error unless a file can be read with these options while it grows.
-func (o Options) CanFollow() error {
-	if o.Mode == XML || o.Mode == Text {
-		return fmt.Errorf("mode %s needs type file_snapshot: such a file cannot be read as it grows", o.Mode)
+// with returns m's format with those of keys that it knows.
+func (m mode) with(keys string) (format.Format, error) {
+	f := m.make()
+	if keys == "" {
+		return f, nil
 	}
-	return nil
+	return f, json.Unmarshal([]byte(keys), f)
 }
 
-// HasFields reports whether records can be objects.
-func (o Options) HasFields() bool {
-	return o.Header || o.Columns != nil || o.HasClock() || o.Mode == JSON || o.Mode == XML
+// candidates are the modes that the options can choose for a file.
+func (o Options) candidates() []mode {
+	return slices.DeleteFunc(slices.Clone(modes), func(m mode) bool {
+		if o.Mode == Auto {
+			return m.name != modes[0].name && m.make().Traits().Extensions == nil
+		}
+		return m.name != cmp.Or(o.Mode, modes[0].name)
+	})
 }
 
-// HasClock reports whether records can state a time without a zone.
-func (o Options) HasClock() bool { return o.Mode == SAP || o.Mode == Auto }
-
-// EndsAtNextRecord reports whether only the start of the next record shows that one is whole.
-func (o Options) EndsAtNextRecord() bool { return o.Mode == Block }
-
-// RecordSize is the length that the size of a complete, uncompressed file of this
-// name is a multiple of. It is 1 for all but SAP files.
-func (o Options) RecordSize(name string) int64 {
-	if o = o.forFile(name); o.Mode != SAP {
-		return 1
-	}
-	return int64(o.recordBytes())
+// forFile decides mode auto by the file's extension. The options must be valid.
+func (o Options) forFile(name string) (Mode, format.Format) {
+	candidates, ext := o.candidates(), extension(name)
+	chosen := candidates[max(0, slices.IndexFunc(candidates, func(m mode) bool { return slices.Contains(m.make().Traits().Extensions, ext) }))]
+	return chosen.name, o.format(chosen)
 }
 
-func (o Options) mode() Mode {
-	if o.Mode == "" {
-		return Line
+func (o Options) format(m mode) format.Format {
+	f, _ := m.with(o.Keys) // Validate reports the error
+	if assumer, ok := f.(format.Assumer); ok && o.Mode == Auto {
+		assumer.Assume()
 	}
-	return o.Mode
-}
-
-func (o Options) preambleLines() int {
-	if o.PreambleLines == nil {
-		return 0
-	}
-	return *o.PreambleLines
-}
-
-func (o Options) recordBytes() int {
-	if o.RecordBytes == 0 {
-		return 400
-	}
-	return o.RecordBytes
-}
-
-func (o Options) blockPattern() (*regexp.Regexp, error) {
-	if (o.BeginsWith == "") == (o.ContinuesWith == "") {
-		return nil, errors.New("mode block needs either beginsWith or continuesWith")
-	}
-	key, pattern := "beginsWith", o.BeginsWith
-	if pattern == "" {
-		key, pattern = "continuesWith", o.ContinuesWith
-	}
-	re, err := regexp.Compile(pattern)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", key, err)
-	}
-	return re, nil
-}
-
-func validCellDelimiter(d string) error {
-	if utf8.RuneCountInString(d) > 1 || strings.ContainsAny(d, "\"\r\n\uFFFD") {
-		return fmt.Errorf(`delimiter %q must be one character, and no quote or line end (a tab is "\t", in double quotes)`, d)
-	}
-	return nil
-}
-
-// forFile decides mode auto by the extension under any compression suffix, and
-// keeps only the settings of the mode that it chose.
-func (o Options) forFile(name string) Options {
-	if o.Mode = o.mode(); o.Mode != Auto {
-		return o
-	}
-	chosen := Options{Mode: Line, Encoding: o.Encoding, PreambleLines: o.PreambleLines}
-	switch ext := extension(name); ext {
-	case "csv", "tsv":
-		chosen.Mode, chosen.Delimiter = CSV, o.Delimiter
-		chosen.Header, chosen.Columns = len(o.Columns) == 0, o.Columns
-	case "json", "jsonl", "ndjson":
-		chosen.Mode, chosen.Records = JSON, o.Records
-	case "xml":
-		chosen.Mode, chosen.Record = XML, o.Record
-	case "aud":
-		chosen.Mode, chosen.RecordBytes, chosen.PreambleLines = SAP, o.RecordBytes, nil
-	default:
-		chosen.Delimiter = o.Delimiter
-	}
-	return chosen
+	return f
 }
 
 // extension is in lower case, and lies under any compression suffix.
@@ -204,4 +136,31 @@ func extension(name string) string {
 		}
 	}
 	return ""
+}
+
+// may reports whether a format that the options can choose has a trait.
+func (o Options) may(trait func(format.Traits) bool) bool {
+	return slices.ContainsFunc(o.candidates(), func(m mode) bool { return trait(o.format(m).Traits()) })
+}
+
+// CanFollow returns an error unless a file can be read with these options while it grows.
+func (o Options) CanFollow() error {
+	if o.may(func(t format.Traits) bool { return t.Follow }) {
+		return nil
+	}
+	return fmt.Errorf("mode %s needs type file_snapshot: such a file cannot be read as it grows", o.Mode)
+}
+
+// HasFields reports whether records can be objects.
+func (o Options) HasFields() bool { return o.may(func(t format.Traits) bool { return t.Fields }) }
+
+// HasClock reports whether records can state a time without a zone.
+func (o Options) HasClock() bool { return o.may(func(t format.Traits) bool { return t.Clock }) }
+
+// NeedsZone reports whether the records of every file state a time, but never its zone.
+func (o Options) NeedsZone() bool { return o.Mode != Auto && o.HasClock() }
+
+// EndsAtNextRecord reports whether only the start of the next record shows that one is whole.
+func (o Options) EndsAtNextRecord() bool {
+	return o.may(func(t format.Traits) bool { return t.EndsAtNextRecord })
 }

@@ -1,24 +1,32 @@
-// Package decode turns the bytes of a file into records: it decompresses, unpacks,
-// decodes text and frames records, in that order. It knows no file system, bucket or sink.
+// Package decode turns the bytes of a file into records: it decompresses, unpacks, and hands
+// each file to its format, which formats.go lists. It knows no file system, bucket or sink, and
+// may import the packages under it, event and option.
 package decode
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 
+	"github.com/snapship/snapship/internal/decode/format"
+	"github.com/snapship/snapship/internal/decode/stream"
+	"github.com/snapship/snapship/internal/decode/unpack"
 	"github.com/snapship/snapship/internal/event"
 )
 
 // Reader reads the records of one input. It is not safe for concurrent use.
 type Reader struct {
-	source source
+	in     Input
 	opts   Options
+	source unpack.Source
+	notes  notes
 
-	nextFile func() (file, error, bool)
+	nextFile func() (unpack.File, error, bool)
 	stop     func()
-	current  *fileReader
-	resolved Options
+	current  *file
+	// sole is the input's one file, unless it is an archive.
+	sole *file
 
 	record event.Record
 	// read counts the records so far, those that are reread up to reached included.
@@ -33,11 +41,12 @@ func Open(in Input, opts Options, from event.Position) (*Reader, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	r := &Reader{source: source{Input: in, offset: from.Offset}, opts: opts, resolved: opts, reached: from}
+	r := &Reader{in: in, opts: opts, notes: notes{tell: in.Note}, reached: from}
+	r.source = unpack.Source{Size: in.Size, Open: in.Open, Growing: in.Growing, Offset: from.Offset}
 	if from.Offset > 0 {
 		r.read = from.Records
 	}
-	r.nextFile, r.stop = iter.Pull2(unpack(&r.source))
+	r.nextFile, r.stop = iter.Pull2(r.source.Files())
 	return r, nil
 }
 
@@ -47,14 +56,15 @@ func Open(in Input, opts Options, from event.Position) (*Reader, error) {
 func (r *Reader) Next() (*event.Record, error) {
 	for r.err == nil {
 		if r.current == nil {
-			r.fail(r.openFile())
+			r.err = r.explain(r.openFile())
 			continue
 		}
 		if err := r.current.next(&r.record, r.read+1, r.read >= r.reached.Records); err != nil {
-			r.fail(r.closeFile(err))
+			r.err = r.explain(r.closeFile(err))
 			continue
 		}
-		if r.read++; r.read > r.reached.Records {
+		r.read++
+		if r.read > r.reached.Records {
 			return &r.record, nil
 		}
 	}
@@ -62,19 +72,22 @@ func (r *Reader) Next() (*event.Record, error) {
 }
 
 func (r *Reader) openFile() error {
-	f, err, ok := r.nextFile()
+	unpacked, err, ok := r.nextFile()
 	switch {
 	case !ok && r.read < r.reached.Records:
-		return faultf("the file has %d records under these settings, but %d were read before", r.read, r.reached.Records)
+		return fmt.Errorf("the file has %d records under these settings, but %d were read before", r.read, r.reached.Records)
 	case !ok:
 		return io.EOF
 	case err != nil:
 		return err
 	}
-	r.current = &fileReader{file: f, source: &r.source}
+	r.current = &file{reader: r, unpacked: unpacked}
+	if unpacked.Member == "" {
+		r.sole = r.current
+	}
 	err = r.current.start(r.opts, r.reached)
-	if f.member == "" {
-		r.resolved = r.current.opts
+	if r.current.Resumed {
+		r.read = r.reached.Records
 	}
 	if err != nil {
 		return r.closeFile(err)
@@ -85,26 +98,39 @@ func (r *Reader) openFile() error {
 // closeFile ends the current file for the reason err, and returns nil if another may follow.
 func (r *Reader) closeFile(err error) error {
 	f := r.current
-	r.reached, r.current = r.Position(), nil
-	if errors.Is(err, io.EOF) && f.enterable && f.records > 0 && r.read == r.reached.Records {
-		r.reached = f.positionAt(r.source.offset, f.lines.count)
+	defer f.close()
+	// A library may wrap io.EOF for data that is cut short, so only a bare one is an end.
+	ended := err == io.EOF && r.source.Err() == nil //nolint:errorlint // see above
+	if ended && f.resume == format.AtOffset && f.Records > 0 && r.read >= r.reached.Records {
+		r.reached = f.endPosition(r.source.Offset)
+	} else {
+		r.reached = r.Position()
 	}
-	f.close()
-	if f.member != "" && isFault(err) {
-		return faultf("member %q: %v", f.member, err)
+	r.current = nil
+	switch {
+	case ended:
+		return nil
+	case f.Member != "":
+		return fmt.Errorf("member %q: %w", f.Member, err)
 	}
-	return ignoreEOF(err)
+	return err
 }
 
-func (r *Reader) fail(err error) {
+// explain turns what ended the reading into one of the errors that Next promises.
+func (r *Reader) explain(err error) error {
 	switch {
-	case errors.Is(err, errHeld):
-		r.err = io.EOF
-	case isFault(err) && r.read > 0:
-		r.err = faultf("after record %d: %v", r.read, err)
-	default:
-		r.err = err
+	case err == nil:
+		return nil
+	case r.source.Err() != nil:
+		return r.source.Err()
+	case err == io.EOF || errors.Is(err, stream.ErrHeld): //nolint:errorlint // only a bare one is an end
+		return io.EOF
+	case stream.IsTransient(err):
+		return err
+	case r.read > 0:
+		return &Fault{Reason: fmt.Sprintf("after record %d: %v", r.read, err)}
 	}
+	return &Fault{Reason: err.Error()}
 }
 
 // Position is the place after the last record that Next returned. After the clean end of
@@ -113,23 +139,28 @@ func (r *Reader) Position() event.Position {
 	switch {
 	case r.current == nil || r.read <= r.reached.Records:
 		return r.reached
-	case r.current.enterable:
-		return r.current.position()
+	case r.current.resume == format.Reread:
+		return event.Position{Records: r.read}
 	}
-	return event.Position{Records: r.read}
+	return r.current.position()
 }
 
 // Resolved returns the options with what mode auto and the file's head decided, once Next
 // has been called. The members of an archive each decide for themselves.
-func (r *Reader) Resolved() Options { return r.resolved }
+func (r *Reader) Resolved() Options {
+	if r.sole == nil {
+		return r.opts
+	}
+	return r.sole.resolved(r.opts)
+}
 
 // Close releases the input and the buffers. Position still works.
 func (r *Reader) Close() error {
-	if r.current != nil {
-		_ = r.closeFile(nil)
-	}
 	r.err = errors.New("the reader is closed")
+	if r.current != nil {
+		_ = r.closeFile(r.err)
+	}
 	r.stop()
-	r.source.close()
+	r.source.Close()
 	return nil
 }

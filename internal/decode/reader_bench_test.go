@@ -1,4 +1,4 @@
-package decode
+package decode_test
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/decode/decodetest"
 	"github.com/snapship/snapship/internal/event"
 )
 
@@ -25,9 +27,9 @@ func BenchmarkRead(b *testing.B) {
 		return fmt.Sprintf(`{"time":"2026-03-01T12:00:01Z","status":%d,"user":{"name":%q,"admin":false},"message":%q}`, g.IntN(600), word(), words(10))
 	}
 	wide := func(record func() string) func() string {
-		return func() string { return encoded(b, "UTF-16LE", record()) }
+		return func() string { return decodetest.Encoded(b, "UTF-16LE", record()) }
 	}
-	run := func(name string, opts Options, size int, before, after string, record func() string) {
+	run := func(name string, opts decode.Options, size int, before, after string, record func() string) {
 		b.Run(name, func(b *testing.B) {
 			var text strings.Builder
 			for text.WriteString(before); text.Len() < size; {
@@ -37,14 +39,14 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 	const large, header = 8 << 20, "id,date,time,level,component,message,amount\n"
-	run("lines/plain", Options{}, large, "", "", line)
-	run("lines/20B", Options{}, large, "", "", func() string { return word() + " " + word() + "\n" })
-	run("lines/500KB", Options{}, large, "", "", func() string { return strings.Repeat("long ", 100_000) + "\n" })
-	run("lines/UTF-16", Options{Encoding: "UTF-16LE"}, large, "", "", wide(line))
-	run("lines/UTF-16-cjk", Options{Encoding: "UTF-16LE"}, large, "", "", wide(func() string { return strings.ReplaceAll(line(), " ", "日志文件已上传") }))
-	run("lines/1252", Options{Encoding: "Windows-1252"}, large, "", "", line)
-	run("lines/2KB", Options{}, 2<<10, "", "", line)
-	run("block", Options{Mode: Block, BeginsWith: `^\d{4}-\d\d-\d\d`}, large, "", "", func() string { return g.pick("", "\t") + line() })
+	run("lines/plain", decode.Options{}, large, "", "", line)
+	run("lines/20B", decode.Options{}, large, "", "", func() string { return word() + " " + word() + "\n" })
+	run("lines/500KB", decode.Options{}, large, "", "", func() string { return strings.Repeat("long ", 100_000) + "\n" })
+	run("lines/UTF-16", decode.Options{Encoding: "UTF-16LE"}, large, "", "", wide(line))
+	run("lines/UTF-16-cjk", decode.Options{Encoding: "UTF-16LE"}, large, "", "", wide(func() string { return strings.ReplaceAll(line(), " ", "日志文件已上传") }))
+	run("lines/1252", decode.Options{Encoding: "Windows-1252"}, large, "", "", line)
+	run("lines/2KB", decode.Options{}, 2<<10, "", "", line)
+	run("block", decode.Options{Mode: "block", Keys: `{"beginsWith":"^\\d{4}-\\d\\d-\\d\\d"}`}, large, "", "", func() string { return g.pick("", "\t") + line() })
 	run("csv/plain", withHeader, large, header, "", row)
 	run("csv/short", withHeader, large, header, "", func() string {
 		return fmt.Sprintf("%d,2026-03-01,%s,%d,%s,ok,0.%d\r\n", g.IntN(1e5), g.pick("DE", "US"), g.IntN(1e4), word(), g.IntN(100))
@@ -57,27 +59,27 @@ func BenchmarkRead(b *testing.B) {
 		return g.repeat(299, func() string { return fmt.Sprint(g.IntN(1<<g.IntN(30)), ",") }) + "0\n"
 	})
 	audit := func() string {
-		return strings.NewReplacer(`"`, "X", `\`, "Y").Replace(sapRecord(g.pick("ALICE", "BATCH_USER")))
+		return strings.NewReplacer(`"`, "X", `\`, "Y").Replace(decodetest.SAPRecord(g.pick("ALICE", "BATCH_USER")))
 	}
-	run("sap/plain", Options{Mode: SAP}, large, "", "", wide(audit))
-	run("sap/200", Options{Mode: SAP}, large, "", "", audit)
-	run("json/plain", Options{Mode: JSON}, large, "", "", func() string { return object() + "\n" })
-	run("json/2KB", Options{Mode: JSON}, 2<<10, "", "", func() string { return object() + "\n" })
-	run("json/array", Options{Mode: JSON}, large, "[", "]", func() string { return object() + "," })
-	run("json/indented", Options{Mode: JSON}, large, "[", "]", func() string { return strings.ReplaceAll(object(), `,"`, ",\n    \"") + ",\n" })
-	run("xml", Options{Mode: XML, Record: "r"}, large, "<t>", "</t>", func() string {
+	run("sap/plain", decode.Options{Mode: "sap"}, large, "", "", wide(audit))
+	run("sap/200", decode.Options{Mode: "sap"}, large, "", "", audit)
+	run("json/plain", decode.Options{Mode: "json"}, large, "", "", func() string { return object() + "\n" })
+	run("json/2KB", decode.Options{Mode: "json"}, 2<<10, "", "", func() string { return object() + "\n" })
+	run("json/array", decode.Options{Mode: "json"}, large, "[", "]", func() string { return object() + "," })
+	run("json/indented", decode.Options{Mode: "json"}, large, "[", "]", func() string { return strings.ReplaceAll(object(), `,"`, ",\n    \"") + ",\n" })
+	run("xml", decode.Options{Mode: "xml", Keys: `{"record":"r"}`}, large, "<t>", "</t>", func() string {
 		return fmt.Sprintf("<r id=\"%d\"><user>%s</user><message>%s</message></r>\n", g.IntN(1e6), word(), words(10))
 	})
-	b.Run("gzip/2KB", func(b *testing.B) { benchmark(b, Options{}, gzipped(g.repeat(20, line))) })
-	b.Run("zstd/2KB", func(b *testing.B) { benchmark(b, Options{}, zstded(g.repeat(20, line))) })
+	b.Run("gzip/2KB", func(b *testing.B) { benchmark(b, decode.Options{}, decodetest.Gzipped(g.repeat(20, line))) })
+	b.Run("zstd/2KB", func(b *testing.B) { benchmark(b, decode.Options{}, decodetest.Zstded(g.repeat(20, line))) })
 }
 
-func benchmark(b *testing.B, opts Options, data string) {
-	in := input("", []byte(data))
+func benchmark(b *testing.B, opts decode.Options, data string) {
+	in := decodetest.Input("", []byte(data))
 	b.SetBytes(in.Size)
 	b.ReportAllocs()
 	for b.Loop() {
-		r, err := Open(in, opts, event.Position{})
+		r, err := decode.Open(in, opts, event.Position{})
 		for err == nil {
 			_, err = r.Next()
 		}

@@ -66,7 +66,7 @@ func TestFollowFlushesAtIntervals(t *testing.T) {
 
 func TestFollowCarriesHeaderAndNumbers(t *testing.T) {
 	following(t, "*.csv", func(r *rig) {
-		r.source.Decode = decode.Options{Mode: decode.CSV, Header: true}
+		r.source.Decode = decode.Options{Mode: "csv", Keys: `{"header":true}`}
 		r.write("a.csv", "id;note\n")
 		r.onceOK()
 		r.append("a.csv", "1;x\n2;\"two\n")
@@ -85,7 +85,7 @@ func TestFollowCarriesHeaderAndNumbers(t *testing.T) {
 
 func TestFollowSAPByDatedNames(t *testing.T) {
 	following(t, "audit_*", func(r *rig) {
-		r.source.Decode = decode.Options{Mode: decode.SAP}
+		r.source.Decode = decode.Options{Mode: "sap"}
 		record := func(id string) (wide string) {
 			for _, unit := range utf16.Encode([]rune(fmt.Sprintf("%-200s", "2"+id+"20260101000000"))) {
 				wide += string([]byte{byte(unit), 0})
@@ -109,7 +109,7 @@ func TestFollowSAPByDatedNames(t *testing.T) {
 
 func TestLastBlock(t *testing.T) {
 	following(t, "*.log", func(r *rig) {
-		r.source.Decode = decode.Options{Mode: decode.Block, BeginsWith: `^\S`}
+		r.source.Decode = decode.Options{Mode: "block", Keys: `{"beginsWith":"^\\S"}`}
 		r.write("app-2026-01-01.log", "a\n 1\nb\n 1\n")
 		r.start()
 		r.soon("a\n 1")
@@ -138,7 +138,7 @@ func TestOnceTakesTheLastLineOfAnOldFile(t *testing.T) {
 
 func TestFollowSkipsToTheEnd(t *testing.T) {
 	following(t, "a.csv*", func(r *rig) {
-		r.source.SkipExisting, r.source.Decode = true, decode.Options{Mode: decode.CSV, Header: true}
+		r.source.SkipExisting, r.source.Decode = true, decode.Options{Mode: "csv", Keys: `{"header":true}`}
 		r.write("a.csv.1", "a,b\n0,0\n")
 		r.compress("a.csv.1", "a.csv.1.gz")
 		r.write("a.csv", "a,b\n1,2\n")
@@ -274,7 +274,7 @@ func TestFileThatCannotBeFollowedHoldsUpNothing(t *testing.T) {
 
 func TestFollowJSONLines(t *testing.T) {
 	following(t, "a.jsonl", func(r *rig) {
-		r.source.Decode.Mode = decode.JSON
+		r.source.Decode.Mode = "json"
 		r.write("a.jsonl", `{"n":1}`+"\n"+`{"n":`)
 		r.start()
 		r.soon(`{"n":1}`)

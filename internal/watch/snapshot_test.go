@@ -272,7 +272,7 @@ func TestReadyMarker(t *testing.T) {
 
 func TestSAPFileWaitsForWholeRecords(t *testing.T) {
 	simulate(t, func(r *rig) {
-		r.source.Decode = decode.Options{Mode: decode.SAP, RecordBytes: 200}
+		r.source.Decode = decode.Options{Mode: "sap", Keys: `{"recordBytes":200}`}
 		record := fmt.Sprintf("%-200s", "2AU120260101000000")
 		r.write("a.AUD", record+record[:50])
 		r.start()

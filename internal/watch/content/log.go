@@ -59,6 +59,9 @@ func OpenLog(ctx context.Context, place disk.Place) (*Log, error) {
 // Close closes the file.
 func (l *Log) Close() error { return l.f.Close() }
 
+// Plain gives a file that is not packed for random access.
+func (l *Log) Plain() io.ReaderAt { return io.NewSectionReader(l.f, l.hole, math.MaxInt64-l.hole) }
+
 // Range reads from one offset up to another, or to the end.
 func (l *Log) Range(offset, end int64) (io.ReadCloser, error) {
 	r, err := At(l.f, l.Packed, l.hole+offset)

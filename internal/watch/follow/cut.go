@@ -1,7 +1,6 @@
 package follow
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -108,14 +107,11 @@ func (st *stream) ended(l *content.Log, length int64, start time.Time) bool {
 	}
 	// A block that ends with a whole line is as complete as can be known. So is the head
 	// of a table, of which the decoder would like to see more.
-	end := []byte("\n")
-	if f.Decode.Mode == decode.Block {
-		end = []byte(cmp.Or(f.Decode.Delimiter, "\n"))
-	} else if st.Tail.Start.Records > 0 {
+	if !f.Decode.EndsAtNextRecord() && st.Tail.Start.Records > 0 {
 		return false
 	}
-	last, _ := l.Bytes(max(0, length-2*int64(len(end))), 2*int64(len(end)))
-	return bytes.HasSuffix(bytes.ReplaceAll(last, []byte{0}, nil), end)
+	whole, _ := decode.EndsRecord(l.Plain(), length, st.Path, f.Decode)
+	return whole
 }
 
 // cut makes a segment of the next whole records, and reports whether there were any.

@@ -1,0 +1,151 @@
+package csv
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// findings is what the head of a CSV file shows.
+type findings struct {
+	// start is where the first row begins; titled, whether title rows lie before.
+	start     int
+	titled    bool
+	delimiter string
+	spaced    bool
+	// ruled is set if a row of dashes lies under the header.
+	ruled bool
+	// rival is a delimiter that the header has, where it lacks the one that was set.
+	rival string
+}
+
+// headRules take from the head of a CSV file what the options leave unset.
+type headRules struct {
+	sketch
+	opts Format
+	// findTitles is set unless the user has said where the table starts.
+	findTitles bool
+	tsv        bool
+}
+
+func (h *headRules) find() (findings, error) {
+	if err := cmp.Or(h.skipLineIf(h.takeSep), h.skipLineIf(isTypeLine)); err != nil {
+		return findings{}, err
+	}
+	if !h.opts.Header {
+		return h.findWithoutHeader()
+	}
+	start := h.at
+	titles, header, err := h.splitTitles()
+	if err != nil {
+		return findings{}, err
+	}
+	first, err := h.next(false)
+	ruled := err == nil && first.isRule() && h.opts.Delimiter != "-"
+	if ruled {
+		first, err = h.next(false)
+	}
+	if err != nil {
+		return findings{}, err
+	}
+	delimiter, sure := h.choose(header, first.width)
+	if !sure && first.text != "" {
+		return findings{}, fmt.Errorf("the header could be split at any of %q: set delimiter", h.candidates(header))
+	}
+	if h.findTitles && (!setOff(titles, header, delimiter) || h.startsLater(header, first, delimiter)) {
+		return findings{}, errUnclearStart()
+	}
+	found := findings{start: start, delimiter: delimiter, spaced: header.spaced(delimiter) && !first.tight(delimiter), ruled: ruled}
+	if found.titled = len(titles) > 0; found.titled {
+		found.start = header.start
+	}
+	if i := strings.IndexAny(header.text, delimiters); i >= 0 && header.width(delimiter) == 1 {
+		found.rival = header.text[i : i+1]
+	}
+	return found, nil
+}
+
+// skipLineIf passes over the next line if it is one that a tool put above the table.
+func (h *headRules) skipLineIf(is func(line string) bool) error {
+	line, _, whole := bytes.Cut(h.text[h.at:], []byte{h.lineEnd})
+	if !whole && !h.last {
+		return errUndecided
+	}
+	if is(strings.TrimRight(string(line), "\r")) {
+		h.at = min(h.at+len(line)+1, len(h.text))
+	}
+	return nil
+}
+
+// takeSep takes the line with which Excel is told the delimiter.
+func (h *headRules) takeSep(line string) bool {
+	if line = strings.TrimPrefix(line, `"`); len(line) < 5 || !strings.EqualFold(line[:4], "sep=") {
+		return false
+	}
+	_, size := utf8.DecodeRuneInString(line[4:])
+	named := line[4 : 4+size]
+	if strings.Trim(line[4+size:], named+`" `) != "" || !utf8.ValidString(named) || validDelimiter(named) != nil {
+		return false
+	}
+	h.opts.Delimiter = cmp.Or(h.opts.Delimiter, named)
+	return true
+}
+
+// isTypeLine knows the line on which PowerShell's Export-Csv names a .NET type.
+func isTypeLine(line string) bool { return strings.HasPrefix(line, "#TYPE ") }
+
+// findWithoutHeader goes by the first row that has a delimiter. Every row is data.
+func (h *headRules) findWithoutHeader() (findings, error) {
+	found := findings{start: h.at, delimiter: cmp.Or(h.opts.Delimiter, ",")}
+	for range maxTitleRows {
+		row, err := h.next(false)
+		if err != nil || row.text == "" {
+			return found, err
+		}
+		if len(h.candidates(row)) == 0 && len(h.opts.Names) > 1 {
+			continue
+		}
+		delimiter, sure := h.choose(row, func(string) int { return len(h.opts.Names) })
+		if !sure && len(h.opts.Names) > 1 {
+			return found, fmt.Errorf("the first row could be split at any of %q: set delimiter", h.candidates(row))
+		}
+		if len(h.opts.Names) != 1 {
+			found.delimiter, found.spaced = delimiter, row.spaced(delimiter)
+		}
+		break
+	}
+	return found, nil
+}
+
+// candidates lists the delimiters that row may have, the one that gives most cells first.
+func (h *headRules) candidates(row outline) []string {
+	all := strings.Split(delimiters, "")
+	if h.opts.Delimiter != "" {
+		all = []string{h.opts.Delimiter}
+	} else if h.tsv && row.width("\t") > 1 {
+		all = []string{"\t"}
+	}
+	all = slices.DeleteFunc(all, func(d string) bool { return row.width(d) == 1 })
+	slices.SortStableFunc(all, func(a, b string) int { return row.width(b) - row.width(a) })
+	return all
+}
+
+// choose picks row's delimiter. Where it has several, the width that each should give decides.
+func (h *headRules) choose(row outline, width func(delimiter string) int) (delimiter string, sure bool) {
+	all := h.candidates(row)
+	switch len(all) {
+	case 0:
+		return cmp.Or(h.opts.Delimiter, ","), true
+	case 1:
+		return all[0], true
+	}
+	widest := row.width(all[0]) > row.width(all[1])
+	fitting := slices.DeleteFunc(slices.Clone(all), func(d string) bool { return row.width(d) != width(d) })
+	if len(fitting) == 1 && (fitting[0] == "," || row.width(fitting[0]) == row.width(all[0])) {
+		return fitting[0], true
+	}
+	return all[0], widest && (all[0] == "," || slices.Contains(fitting, all[0]) && !slices.Contains(fitting, ","))
+}

@@ -1,0 +1,143 @@
+package csv
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/snapship/snapship/internal/decode/stream"
+)
+
+// delimiters are those that a head can show, in order of likelihood.
+const delimiters = ",;\t|"
+
+// sketch reads the rows of a CSV head before the delimiter is known.
+type sketch struct {
+	text    []byte
+	lineEnd byte
+	// last says that no more text will come.
+	last bool
+	at   int
+}
+
+// outline is a row in which each quoted part has become one quote, with a 0 after it if it
+// starts with a digit, or nothing if it was empty.
+type outline struct {
+	text  string
+	start int
+	// afterBlank is set if rows with nothing in them came right before.
+	afterBlank bool
+}
+
+// next returns the next row that has something in it; at the end, one without text. Unless
+// multiline is set, it looks at a row's first line only.
+func (s *sketch) next(multiline bool) (row outline, err error) {
+	for {
+		text, end := mask(s.text[s.at:], string(s.lineEnd), multiline)
+		if s.at+end == len(s.text) && !s.last {
+			return row, errUndecided
+		}
+		row.start, s.at = s.at, min(s.at+end+1, len(s.text))
+		if strings.Trim(text, delimiters+" \r\x1a") != "" {
+			row.text = strings.TrimRight(text, "\r")
+			return row, nil
+		}
+		if s.at == len(s.text) {
+			if !s.last {
+				return row, errUndecided
+			}
+			return row, nil
+		}
+		row.afterBlank = true
+	}
+}
+
+// mask outlines text up to the first of the bytes in ends, and returns that place.
+func mask(text []byte, ends string, multiline bool) (masked string, end int) {
+	var out strings.Builder
+	for end < len(text) {
+		n := bytes.IndexAny(text[end:], ends+`"`)
+		if n < 0 {
+			n = len(text) - end
+		}
+		out.Write(text[end : end+n])
+		if end += n; end == len(text) || text[end] != '"' {
+			break
+		}
+		// A quote within a word, as in 5" disk, opens nothing.
+		opens := end == 0 || strings.IndexByte(delimiters+` "`, text[end-1]) >= 0
+		if end++; !opens {
+			continue
+		}
+		closers := `"`
+		if !multiline {
+			closers += ends
+		}
+		if n = bytes.IndexAny(text[end:], closers); n < 0 {
+			n = len(text) - end
+		}
+		if n > 0 && isDigit(text[end]) {
+			out.WriteString(`"0`)
+		} else if n > 0 {
+			out.WriteByte('"')
+		}
+		if end += n; stream.HasAt(text, end, `"`) {
+			end++
+		}
+	}
+	return out.String(), end
+}
+
+func (o outline) width(delimiter string) int { return strings.Count(o.text, delimiter) + 1 }
+
+func (o outline) filled(delimiter string) (n int) {
+	for cell := range strings.SplitSeq(o.text, delimiter) {
+		if strings.TrimSpace(cell) != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// spaced reports whether a space follows every delimiter that does not end the row.
+func (o outline) spaced(delimiter string) bool {
+	text := strings.TrimSuffix(o.text, delimiter)
+	n := strings.Count(text, delimiter)
+	return n > 0 && n == strings.Count(text, delimiter+" ") && delimiter != " "
+}
+
+// tight reports whether a cell follows a delimiter with no space or quote between.
+func (o outline) tight(delimiter string) bool {
+	return slices.ContainsFunc(strings.Split(o.text, delimiter)[1:], func(cell string) bool {
+		return cell != "" && cell[0] != ' ' && cell[0] != '"'
+	})
+}
+
+func (o outline) hasNumber(delimiter string) bool {
+	return slices.ContainsFunc(strings.Split(o.text, delimiter), func(cell string) bool {
+		cell = strings.TrimLeft(cell, ` "-`)
+		return cell != "" && isDigit(cell[0])
+	})
+}
+
+// fillsGapOf reports whether o has a cell where above has none, between two that it has.
+func (o outline) fillsGapOf(above outline, delimiter string) bool {
+	cells, names := strings.Split(o.text, delimiter), strings.Split(strings.TrimRight(above.text, delimiter+" "), delimiter)
+	named := false
+	for i, name := range names[:min(len(names), len(cells))] {
+		if name = strings.TrimSpace(name); named && name == "" && strings.TrimSpace(cells[i]) != "" {
+			return true
+		}
+		named = named || name != ""
+	}
+	return false
+}
+
+func (o outline) isComment() bool { return strings.HasPrefix(o.text, "#") }
+
+// isRule is true of the dashes with which SQL tools and SAP lists frame a header.
+func (o outline) isRule() bool {
+	return strings.Contains(o.text, "--") && strings.Trim(o.text, "-+ "+delimiters) == ""
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }

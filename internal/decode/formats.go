@@ -1,0 +1,21 @@
+package decode
+
+import (
+	"github.com/snapship/snapship/internal/decode/csv"
+	"github.com/snapship/snapship/internal/decode/format"
+	"github.com/snapship/snapship/internal/decode/json"
+	"github.com/snapship/snapship/internal/decode/lines"
+	"github.com/snapship/snapship/internal/decode/sap"
+	"github.com/snapship/snapship/internal/decode/xml"
+)
+
+// modes is the table of formats. The first is the default, also of mode auto.
+var modes = []mode{
+	{"line", func() format.Format { return new(lines.Line) }},
+	{"block", func() format.Format { return new(lines.Block) }},
+	{"csv", func() format.Format { return new(csv.Format) }},
+	{"sap", func() format.Format { return new(sap.Format) }},
+	{"json", func() format.Format { return new(json.Format) }},
+	{"xml", func() format.Format { return new(xml.Format) }},
+	{"text", func() format.Format { return new(lines.Whole) }},
+}

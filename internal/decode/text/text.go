@@ -1,0 +1,147 @@
+// Package text decodes a file to UTF-8, makes sure that it is text, and cuts it into lines.
+// It may import stream and event.
+package text
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/snapship/snapship/internal/decode/stream"
+	"github.com/snapship/snapship/internal/event"
+)
+
+// Options are what a format has to say about its text.
+type Options struct {
+	// Delimiter ends a line. If it is empty, a line feed or a carriage return does.
+	Delimiter string
+	// EndsInCR, if set, decides between those two by the head of the text.
+	EndsInCR func(*stream.Window) (bool, error)
+	// Declared, if set, returns the encoding that the start of the file names. It is asked
+	// only if the user has named none.
+	Declared func(start []byte) (Charset, error)
+	// Separator is a control character that the format expects in the text.
+	Separator string
+}
+
+// State is what a reader in the middle of a file must know of its text. It is stored.
+type State struct {
+	BOM []byte `json:"bom,omitzero"`
+	// CR is set if lines end in a carriage return alone.
+	CR bool `json:"cr,omitzero"`
+}
+
+// Reader is the text of one file. Its fields are set before Start or Resume.
+type Reader struct {
+	Raw     *stream.Window
+	Charset Charset
+	Options
+	State
+	Lines
+
+	transcoder *transcoder
+	// end is the place in the text after the last record.
+	end int64
+}
+
+// Start reads the head of a file, and skips preamble lines.
+func (r *Reader) Start(growing bool, preamble int) error {
+	if err := r.decodeHead(growing); err != nil {
+		return err
+	}
+	var err error
+	switch {
+	case r.Delimiter != "":
+	case r.EndsInCR != nil:
+		r.CR, err = r.EndsInCR(r.Text)
+	default:
+		r.CR, err = linesEndInCR(r.Text)
+	}
+	r.End = r.lineEnd()
+	for ; preamble > 0 && err == nil; preamble-- {
+		err = r.Discard()
+	}
+	return stream.IgnoreEOF(err)
+}
+
+// Resume goes on in the middle of a file, from State.
+func (r *Reader) Resume() {
+	decoder, _ := r.Charset.Decoder(r.State.BOM)
+	r.decodeWith(decoder)
+	r.End = r.lineEnd()
+}
+
+func (r *Reader) lineEnd() []byte {
+	if r.CR {
+		return []byte("\r")
+	}
+	return []byte(cmp.Or(r.Delimiter, "\n"))
+}
+
+func (r *Reader) decodeWith(decoder *Decoder) {
+	r.Text = r.Raw
+	if decoder != nil {
+		r.transcoder = &transcoder{raw: r.Raw, decoder: decoder}
+		r.transcoder.needed = func() (one, from int64) { return r.end, r.Text.Offset() }
+		r.Text = stream.NewWindow(r.transcoder, 0)
+	}
+}
+
+// decodeHead settles the encoding, and makes sure that the result is text.
+func (r *Reader) decodeHead(growing bool) (err error) {
+	start, named := r.Raw.Peek(stream.HeadSize), r.Charset.name
+	if r.Declared != nil && named == "" {
+		if r.Charset, err = r.Declared(start); err != nil {
+			return err
+		}
+	}
+	// The first few bytes of a growing file prove nothing.
+	early := growing && len(start) < stream.HeadSize && !bytes.ContainsAny(start, "\r\n")
+	decoder, bom := r.Charset.Decoder(start)
+	wide := r.Charset.Unit > 1 && bom == nil
+	wasUTF8 := wide && validHead(start)
+	r.State.BOM = bom
+	r.Raw.Skip(len(bom))
+	r.decodeWith(decoder)
+	head, err := r.Text.Head(stream.HeadSize)
+	if r.spoiled() {
+		head = Readable(head)
+	}
+	switch {
+	case err != nil || looksLikeText(head, r.Delimiter+r.Separator) && (!wide || !wronglyWide(head, wasUTF8)):
+		return err
+	case early:
+		return stream.ErrHeld
+	case named != "":
+		return fmt.Errorf("the file is not text in %s: check encoding", named)
+	}
+	return errors.New("the file is not UTF-8 text: if it is UTF-16 without a byte order mark, or UTF-32, set encoding to UTF-16LE, UTF-16BE or UTF-32LE")
+}
+
+func (r *Reader) spoiled() bool { return r.transcoder != nil && r.transcoder.spoiled }
+
+// EndRecord takes the place in the text as the end of rec, and rejects rec if bytes of it
+// could not be decoded.
+func (r *Reader) EndRecord(rec *event.Record) {
+	r.end = r.Text.Offset()
+	if r.spoiled() && !utf8.Valid(rec.Data) {
+		rec.Data, rec.Reject = Readable(rec.Data), cmp.Or(rec.Reject, RejectEncoding)
+	}
+}
+
+// Offset is the place in the file after the last record.
+func (r *Reader) Offset() int64 {
+	if r.transcoder != nil {
+		return r.transcoder.offset(r.end)
+	}
+	return r.end
+}
+
+// Release gives the buffer back.
+func (r *Reader) Release() {
+	if r.transcoder != nil {
+		r.Text.Release()
+	}
+}

@@ -1,0 +1,105 @@
+package unpack
+
+import (
+	"bufio"
+	"compress/bzip2"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/mikelolasagasti/xz"
+
+	"github.com/snapship/snapship/internal/decode/stream"
+)
+
+const magicSize = 10
+
+// Compressed reports whether a file that starts with head, of ten bytes or more, is
+// compressed already.
+func Compressed(head []byte) bool { return compression(head) != "" || isZip(head) }
+
+// Packed reports whether a file that starts with head is compressed or an archive.
+func Packed(head []byte) bool { return Compressed(head) || isTar(head) }
+
+// Inflate returns what lies under r's compression, or else r's own bytes. Closing
+// the result does not close r.
+func Inflate(r io.Reader) (io.ReadCloser, error) {
+	buffered := bufio.NewReader(r)
+	head, err := buffered.Peek(magicSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return inflate(compression(head), buffered)
+}
+
+// compression names the format that head's magic bytes show.
+func compression(head []byte) string {
+	switch {
+	case stream.HasAt(head, 0, "\x1f\x8b"):
+		return "gzip"
+	case stream.HasAt(head, 0, "\x28\xb5\x2f\xfd"), stream.HasAt(head, 1, "\x2a\x4d\x18") && head[0]>>4 == 5:
+		return "zstd" // the second is a skippable frame, with which pzstd starts
+	case stream.HasAt(head, 0, "BZh") && (stream.HasAt(head, 4, "1AY&SY") || stream.HasAt(head, 4, "\x17\x72\x45\x38\x50\x90")):
+		return "bzip2"
+	case stream.HasAt(head, 0, "\xfd7zXZ\x00"):
+		return "xz"
+	}
+	return ""
+}
+
+var (
+	gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+	zstdReaders = sync.Pool{New: func() any {
+		// Without concurrency there is no goroutine to stop. The options are valid.
+		r, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+		return r
+	}}
+)
+
+func inflate(format string, r io.Reader) (io.ReadCloser, error) {
+	switch format {
+	case "gzip":
+		z := gzipReaders.Get().(*gzip.Reader)
+		return &inflater{z, func() { gzipReaders.Put(z) }}, stream.NoEOF(z.Reset(r))
+	case "zstd":
+		z := zstdReaders.Get().(*zstd.Decoder)
+		return &inflater{z, func() { _ = z.Reset(nil); zstdReaders.Put(z) }}, z.Reset(r)
+	case "bzip2":
+		return io.NopCloser(bzip2.NewReader(r)), nil
+	case "xz":
+		z, err := xz.NewReader(r, maxWindow)
+		return &inflater{content: z}, explainInflate(stream.NoEOF(err))
+	}
+	return io.NopCloser(r), nil
+}
+
+// inflater is a decompressor, perhaps on loan from a pool.
+type inflater struct {
+	content io.Reader
+	release func()
+}
+
+func (z *inflater) Read(p []byte) (int, error) {
+	n, err := z.content.Read(p)
+	return n, explainInflate(err)
+}
+
+func (z *inflater) Close() error {
+	if z.release != nil {
+		z.release()
+	}
+	*z = inflater{}
+	return nil
+}
+
+func explainInflate(err error) error {
+	switch {
+	case errors.Is(err, xz.ErrBuf):
+		return io.ErrUnexpectedEOF
+	case errors.Is(err, xz.ErrMemlimit), errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		return faultf("the file was compressed with a window above the limit of %d MiB", maxWindow>>20)
+	}
+	return err
+}
