@@ -2,9 +2,9 @@ package decode
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/snapship/snapship/internal/decode/format"
 	"github.com/snapship/snapship/internal/decode/text"
@@ -80,10 +80,16 @@ func (f *file) resumeOf(traits format.Traits) format.Resume {
 // refuse fails a binary file that the format does not read. In an archive it is one reject
 // instead, since it would bar the way to the other members for good.
 func (f *file) refuse() error {
-	if f.Member == "" {
-		return fmt.Errorf("the file is %s, not text: export it as text, or exclude it", f.unpacked.Kind)
+	kind, advice := f.unpacked.Kind, ", not text: export it as text, or exclude it"
+	if i := slices.IndexFunc(modes, func(m mode) bool { return m.make().Traits().Kind == kind }); i >= 0 {
+		advice = fmt.Sprintf(", which mode %s cannot read: set mode to %s", f.mode, modes[i].name)
+	} else if f.format.Traits().Kind != "" {
+		advice = fmt.Sprintf(", which mode %s cannot read: save it as %s, or exclude it", f.mode, f.format.Traits().Kind)
 	}
-	f.scanner = &oneReject{fmt.Sprintf("the member is %s, not text", f.unpacked.Kind)}
+	if f.Member == "" {
+		return fmt.Errorf("the file is %s%s", kind, advice)
+	}
+	f.scanner = &oneReject{fmt.Sprintf("the member is %s%s", kind, advice)}
 	return nil
 }
 
@@ -130,7 +136,7 @@ func (f *file) Text(opts text.Options) (*text.Lines, error) {
 	return &f.text.Lines, err
 }
 
-func (f *file) ReaderAt() (*io.SectionReader, error) { return nil, errors.ErrUnsupported }
+func (f *file) ReaderAt() (*io.SectionReader, error) { return f.unpacked.ReaderAt() }
 
 func (f *file) Save(state any) error {
 	f.state = state

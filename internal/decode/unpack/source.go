@@ -76,9 +76,9 @@ func (s *Source) read(p []byte) (int, error) {
 	return n, err
 }
 
-// ReadAt keeps one stream open for as long as the offsets rise in small steps, as they
+// readAt keeps one stream open for as long as the offsets rise in small steps, as they
 // do through a zip's members: each opening may be a request.
-func (s *Source) ReadAt(p []byte, offset int64) (int, error) {
+func (s *Source) readAt(p []byte, offset int64) (int, error) {
 	const nearby = 256 << 10
 	if offset < 0 || offset >= s.Size {
 		return 0, io.EOF

@@ -16,7 +16,6 @@ const (
 	maxLayers       = 5 // of compression and archives around a file
 	maxMembers      = 100_000
 	maxZipDirectory = 32 << 20
-	maxZipInMemory  = 32 << 20  // a zip that cannot be read at an offset
 	maxWindow       = 128 << 20 // of zstd and xz
 	// A file may unpack to freeExpansion bytes, or to maxExpansion times its size.
 	freeExpansion = 2 << 30
@@ -31,6 +30,8 @@ type File struct {
 	Layers int
 	// Kind is set for a binary file of a known kind.
 	Kind Kind
+
+	random *random
 }
 
 // errStopped unwinds an unpacker whose reader wants no more.
@@ -60,8 +61,9 @@ func (u *unpacker) unwrap(r io.Reader, f File) error {
 	if f.Layers > maxLayers {
 		return faultf("compression and archives are nested deeper than the limit of %d", maxLayers)
 	}
-	f.Content = stream.NewWindow(r, 0)
+	f.Content, f.random = stream.NewWindow(r, 0), &random{source: u.source}
 	defer f.Content.Release()
+	defer f.random.close()
 	head, err := f.Content.Head(stream.HeadSize)
 	if err != nil {
 		return err
@@ -90,7 +92,7 @@ func (u *unpacker) emit(f File) error {
 	if !u.yield(f, nil) {
 		return errStopped
 	}
-	return nil
+	return f.random.finish()
 }
 
 // member reads a regular member of archive, unless macOS put it there for its own use.

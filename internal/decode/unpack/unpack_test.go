@@ -187,6 +187,16 @@ func TestLargeXZWindowIsRefused(t *testing.T) {
 	decodetest.WantFault(t, decodetest.Read(t, decodetest.Input("", data), decode.Options{}, event.Position{}), "window above the limit")
 }
 
-func TestLargeZipInAPipeIsRefused(t *testing.T) {
-	decodetest.WantFault(t, decodetest.Read(t, decodetest.Huge("PK\x03\x04", "x", 1<<40, ""), decode.Options{}, event.Position{}), "limit of 32 MiB")
+func TestLargeZipInAnArchiveGoesThroughATemporaryFile(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	in := decodetest.Input("", []byte(decodetest.Tarred(t, "in.zip", decodetest.Zipped(t, "a", strings.Repeat(" ", 5<<20)+"\nb"))))
+	decodetest.Read(t, in, decode.Options{}, event.Position{}).Want(t, "in.zip/a: b")
+	if left, err := os.ReadDir(dir); len(left) > 0 || err != nil {
+		t.Errorf("left %v, %v", left, err)
+	}
+	t.Setenv("TMPDIR", dir+"/missing")
+	if got := decodetest.Read(t, in, decode.Options{}, event.Position{}); got.Err == nil || decodetest.IsFault(got.Err) {
+		t.Errorf("without a directory: %v", got.Err)
+	}
 }

@@ -1,7 +1,6 @@
 package unpack
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"unicode/utf8"
@@ -31,11 +30,7 @@ func (u *unpacker) unzip(f File) error {
 			}
 		}
 	}
-	if f.Layers == 0 {
-		// The input may tell only at its end that it changed meanwhile.
-		_, err = io.Copy(io.Discard, u.source)
-	}
-	return err
+	return f.random.finish()
 }
 
 func (u *unpacker) zipMember(archive File, entry *zip.File) error {
@@ -56,18 +51,11 @@ func (u *unpacker) zipMember(archive File, entry *zip.File) error {
 
 // openZip reads the directory, which is at the end.
 func (u *unpacker) openZip(f File) (*zip.Reader, error) {
-	const small = 256 << 10 // cheaper to hold than to open four times
-	whole, size := &rationed{u.source, maxZipDirectory}, u.source.Size
-	if f.Layers > 0 || size <= small {
-		held, err := io.ReadAll(io.LimitReader(f.Content, maxZipInMemory+1))
-		if err != nil {
-			return nil, err
-		}
-		if len(held) > maxZipInMemory {
-			return nil, faultf("a zip in a pipe or in another archive is over the limit of %d MiB", maxZipInMemory>>20)
-		}
-		whole.ReaderAt, size = bytes.NewReader(held), int64(len(held))
+	content, err := f.ReaderAt()
+	if err != nil {
+		return nil, err
 	}
+	whole, size := &rationed{content, maxZipDirectory}, content.Size()
 	archive, err := zip.NewReader(whole, size)
 	if errors.Is(err, zip.ErrFormat) {
 		err = faultf("the zip is cut short or damaged: its directory cannot be read")
