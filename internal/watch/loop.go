@@ -44,6 +44,7 @@ type Loop struct {
 	tracker      Tracker
 	scanWarnings *Warnings
 	faults       []disk.Fault // of the last scan
+	trace        trace
 	pruned       time.Time
 	// unreadTargets are the moveTo directories that hold all the files of the source.
 	unreadTargets []string
@@ -100,8 +101,10 @@ func (l *Loop) watch(ctx context.Context) error {
 
 func (l *Loop) scan(ctx context.Context) {
 	start := time.Now()
+	l.beginTrace(ctx)
 	faults := l.tracker.List(ctx)
 	cost := time.Since(start)
+	l.endTrace()
 	if ctx.Err() != nil {
 		return
 	}

@@ -40,6 +40,7 @@ type rig struct {
 	others     []watch.Source
 	purpose    state.Purpose
 	dryRun     bool
+	logLevel   slog.Level
 	smallFiles int
 	keepTrying bool
 	dismissed  func(context.Context, drop.Version) bool
@@ -177,7 +178,7 @@ func (r *rig) prepare(once bool) *state.DB {
 	store, err := open(r.data, r.purpose)
 	r.must(err)
 	r.watcher, err = watch.New(r.options(), watch.Command{
-		Store: fillable{store, &r.diskFull}, Handler: r.handle, Log: slog.New(slog.NewTextHandler(r, nil)), Once: once, DryRun: r.dryRun,
+		Store: fillable{store, &r.diskFull}, Handler: r.handle, Log: slog.New(slog.NewTextHandler(r, &slog.HandlerOptions{Level: r.logLevel})), Once: once, DryRun: r.dryRun,
 		SmallFiles: r.smallFiles, KeepTrying: r.keepTrying, Dismissed: r.dismissed,
 	}, trackers.New)
 	r.must(err)

@@ -60,10 +60,18 @@ func (l *Loop) Selects(path string) bool { return l.tracker.Takes(path) && l.Sel
 func (l *Loop) StillSelects(r state.Record) bool { return l.Selects(r.Path) || l.Selects(r.At.Path) }
 
 // SelectsName applies the settings that select by name.
-func (s Source) SelectsName(path string) bool {
-	name := filepath.Base(path)
-	return (s.FileRegex == nil || s.FileRegex.MatchString(name)) &&
-		(s.ReadyMarker == "" || !strings.HasSuffix(name, s.ReadyMarker)) && !s.ExcludesExtension(name)
+func (s Source) SelectsName(path string) bool { return s.whyNotByName(path) == "" }
+
+func (s Source) whyNotByName(path string) string {
+	switch name := filepath.Base(path); {
+	case s.FileRegex != nil && !s.FileRegex.MatchString(name):
+		return "fileRegex does not match its name"
+	case s.ReadyMarker != "" && strings.HasSuffix(name, s.ReadyMarker):
+		return "it is a readyMarker"
+	case s.ExcludesExtension(name):
+		return "excludeExtensions has its extension"
+	}
+	return ""
 }
 
 // ExcludesExtension reports whether excludeExtensions has a name's extension, which may be one such as tar.gz.

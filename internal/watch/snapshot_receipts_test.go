@@ -3,7 +3,10 @@ package watch_test
 import (
 	"crypto/sha256"
 	"fmt"
+	"log/slog"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -248,5 +251,36 @@ func TestRecordsWithTheHashOfVersion1AreRecognised(t *testing.T) {
 		}
 		r.onceOK("REVISED", "waiting")
 		r.expectFiles(".")
+	})
+}
+
+func TestDebugSaysWhyEachFileWasOrWasNotTaken(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.write("sent.log", "sent\n")
+		r.onceOK("sent")
+		r.logLevel, r.source.MaxAge = slog.LevelDebug, time.Hour
+		r.source.Include = []string{r.path("*.csv"), r.path("*.log*")}
+		r.source.Exclude, r.source.ExcludeExtensions, r.source.FileRegex = []string{"private*"}, []string{"gz"}, regexp.MustCompile(`^[a-z]`)
+		r.put("old.log", "old\n", 0, time.Now().Add(-2*time.Hour))
+		for _, name := range strings.Fields("new.log a.txt private.log a.log.gz 1.log a.log.part sub.log/a.log") {
+			r.write(name, "new\n")
+		}
+		r.start()
+		r.pass(5 * time.Second)
+		r.expect("new")
+		for name, why := range map[string]string{
+			"sent.log": "not sent again", "new.log": "is queued", "old.log": "maxAge", "a.txt": "include", "private.log": "exclude matches",
+			"a.log.gz": "excludeExtensions", "1.log": "fileRegex", "a.log.part": "unfinished file", "sub.log": "directory",
+		} {
+			said := 0
+			for line := range strings.Lines(r.log.String()) {
+				if slices.Contains(strings.Fields(line), "path="+r.path(name)) && strings.Contains(line, why) {
+					said++
+				}
+			}
+			if said != 1 {
+				r.Errorf("%d lines about %s say %q:\n%s", said, name, why, &r.log)
+			}
+		}
 	})
 }

@@ -100,6 +100,7 @@ func (w *Watcher) add(opts Source, avoid []string, newTracker NewTracker) (err e
 		if l.Scanner, err = opts.newScanner(avoid, w.Ignore); err != nil {
 			return err
 		}
+		l.Scanner.Trace = l.Trace
 		l.tracker, err = newTracker(l)
 	}
 	if err == nil && len(urls) > 0 && w.Store.Purpose() == state.Run {

@@ -16,6 +16,8 @@ type Scanner struct {
 	Exclude []Exclusion
 	// Avoid holds directories that are never entered, under whatever name.
 	Avoid []string
+	// Trace, if set, is told of each path that a scan comes upon, and why it is left out, if it is.
+	Trace func(path, why string)
 
 	dirs    map[string]Stamp // as the last scan found them, before it listed them
 	avoided []string
@@ -124,10 +126,11 @@ func (w *walk) base() error {
 		return err
 	}
 	if !info.IsDir() && w.glob.Literal() {
-		if err = regular(info.Mode()); err == nil && !w.Excludes(base) {
-			w.visit(describe(Place{base, len(base)}, info))
+		if w.Excludes(base) {
+			w.trace(base, excluded)
+			return regular(info.Mode())
 		}
-		return err
+		return w.take(Place{base, len(base)}, info)
 	}
 	root, err := os.OpenRoot(base)
 	if err != nil {
@@ -149,6 +152,7 @@ func (w *walk) list(root *os.Root, path string, depth int) error {
 		return err
 	}
 	if slices.ContainsFunc(w.avoid, func(a fs.FileInfo) bool { return os.SameFile(a, info) }) {
+		w.trace(filepath.Clean(path), "it is the dataDirectory or a moveTo directory")
 		w.avoided = append(w.avoided, filepath.Clean(path))
 		return nil
 	}
@@ -172,7 +176,12 @@ func (w *walk) list(root *os.Root, path string, depth int) error {
 func (w *walk) entry(root *os.Root, path, name string, depth int) error {
 	literal := len(strings.TrimSuffix(w.glob.Base, string(filepath.Separator))) + 1
 	takes, enters := w.glob.takes(filepath.ToSlash(path[literal:])), w.glob.enters(name, depth)
-	if !takes && !enters || w.Excludes(path) {
+	if !takes && !enters {
+		w.trace(path, Unmatched)
+		return nil
+	}
+	if w.Excludes(path) {
+		w.trace(path, excluded)
 		return nil
 	}
 	info, err := root.Lstat(name)
@@ -185,11 +194,32 @@ func (w *walk) entry(root *os.Root, path, name string, depth int) error {
 			return err
 		}
 		return w.list(sub, withSeparator(path), depth+1)
-	case info.IsDir() || !takes:
+	case info.IsDir():
+		w.trace(path, "it is a directory, and include has no ** to enter it")
+		return nil
+	case !takes:
+		w.trace(path, Unmatched)
 		return nil
 	}
-	if err = regular(info.Mode()); err == nil {
-		w.visit(describe(Place{path, literal}, info))
+	return w.take(Place{path, literal}, info)
+}
+
+func (w *walk) take(p Place, info fs.FileInfo) error {
+	err := regular(info.Mode())
+	if err == nil {
+		w.trace(p.Path, "")
+		w.visit(describe(p, info))
 	}
 	return err
+}
+
+// Unmatched is what Trace is told of a path that one pattern does not take. Another may.
+const Unmatched = "include does not match it"
+
+const excluded = "exclude matches it, or it is the output of a sink"
+
+func (w *walk) trace(path, why string) {
+	if w.Trace != nil {
+		w.Trace(path, why)
+	}
 }

@@ -29,6 +29,8 @@ import (
 // Storage holds the objects of a source's s3:// and gs:// patterns.
 type Storage struct {
 	watch.Source
+	// Trace is that of the watch.Loop which lists the objects.
+	Trace    func(path, why string)
 	patterns []bucket.Pattern
 	// avoid holds the moveTo targets.
 	avoid []string
@@ -129,7 +131,11 @@ func (o *Storage) listPattern(ctx context.Context, i int, visit func(disk.File, 
 			return found, err
 		}
 		found = true
-		if v := o.patterns[i].Version(o.Name, object); o.Takes(v.Path) {
+		v := o.patterns[i].Version(o.Name, object)
+		if !o.Takes(v.Path) {
+			o.Trace(v.Path, "exclude matches it, or it lies in a moveTo folder")
+		} else {
+			o.Trace(v.Path, "")
 			// The ETag does for an object what ctime does for a file.
 			stamp := disk.Stamp{Size: v.Size, Modified: v.Modified.UnixNano(), Changed: int64(xxh3.HashString(v.Revision))}
 			visit(disk.File{Place: disk.Place{Path: v.Path, Literal: literalFolder(o.patterns[i])}, Stamp: stamp}, v.Revision)

@@ -69,6 +69,7 @@ func (s *snapshots) startComplete(ctx context.Context, start time.Time) (wanted 
 		return time.Time{}, err
 	}
 	for _, t := range complete {
+		s.Log.Debug("the file is complete, and is queued", "path", t.file.Path)
 		t.start(now)
 	}
 	return wanted, nil

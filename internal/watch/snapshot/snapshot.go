@@ -157,6 +157,9 @@ func (s *snapshots) see(f disk.File, etag string) {
 	case e.listed == s.lists:
 	case e.Stamp == f.Stamp:
 		e.Literal, e.Inode = f.Literal, f.Inode
+		if e.listed == 0 && e.task == nil {
+			s.Log.Debug("the file is not sent again; `snapship status` says how it ended", "path", f.Path)
+		}
 	case e.task != nil && e.task.job.Running():
 		e.task.outdated = true
 	default:

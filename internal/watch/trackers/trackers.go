@@ -19,7 +19,11 @@ func New(l *watch.Loop) (watch.Tracker, error) {
 	switch {
 	case l.Scanner == nil:
 		storage, err := objects.New(l.Source, l.Avoid)
-		return snapshot.New(l, storage), err
+		if err != nil {
+			return nil, err
+		}
+		storage.Trace = l.Trace
+		return snapshot.New(l, storage), nil
 	case l.Follow:
 		return follow.New(l), nil
 	}
