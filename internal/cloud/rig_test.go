@@ -40,6 +40,8 @@ type rig struct {
 	aws      *cloudtest.Cloud
 	ledger   *dynamo.Store
 	receiver sinktest.Receiver
+	// other is behind the sink "other".
+	other sinktest.Receiver
 
 	sources map[string]ingest.Source
 	// edge holds the sources as the edge host has them.
@@ -183,7 +185,11 @@ func (r *rig) invoke(event any) (failed []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	worker := &ingest.Worker{Ledger: opts.Ledger, Sources: r.sources, Sinks: map[string]*sink.Sink{"out": out}, Log: opts.Log}
+	other, err := sink.New(sinktest.Options(sinktest.HTTP+", compression: none", &r.other, nil))
+	if err != nil {
+		return nil, err
+	}
+	worker := &ingest.Worker{Ledger: opts.Ledger, Sources: r.sources, Sinks: map[string]*sink.Sink{"out": out, "other": other}, Log: opts.Log}
 	payload, _ := json.Marshal(event)
 	ctx, cancel := context.WithTimeout(r.Context(), timeout)
 	defer cancel()

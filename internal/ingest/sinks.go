@@ -66,3 +66,10 @@ func (w *Worker) allClean(ctx context.Context, item ledger.Item) (clean bool, er
 	}
 	return err == nil && item.Clean(), err
 }
+
+// Lacks reports whether `replay --all --sink` is to make an item for a sink from this one.
+// Each version has one item that can say so, or it would be sent twice.
+func (s Source) Lacks(item *ledger.Item, sink string) bool {
+	standsForVersion := !item.Extra || len(item.Others) == 0
+	return standsForVersion && slices.Contains(s.Sinks, sink) && s.SinkFor(item) != sink && !slices.Contains(item.Others, sink)
+}
