@@ -1,21 +1,20 @@
 // Package agent is snapship running on a host. It locks the data directory, joins the
-// watcher to the sinks (`run`) or to S3 (`ship`), carries out replays and serves metrics.
-// It may import every package but config and cli. It links SQLite, so the functions
-// must not import it.
+// watcher to the sinks (`run`) or to S3 (`ship`), carries out replays and reloads, and
+// reports its health. It may import every package but config and cli. It links SQLite, so
+// the functions must not import it.
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
-	"sync"
+	"net/http"
+	"sync/atomic"
 
+	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
-	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 // Options say what an Agent watches, and where the files go.
@@ -25,12 +24,16 @@ type Options struct {
 	Purpose  state.Purpose
 	Delivery Delivery
 	Upload   Upload
+	// Expected holds each source's expectation.
+	Expected map[string]health.Expectation
 
 	// Once takes the files that are there at the start, and then ends.
 	Once bool
+	// KeepTrying makes Once retry its files until they are finished, or the context ends.
+	KeepTrying bool
 	// DryRun, if set, gets the files instead, one at a time. Nothing is moved or recorded.
 	DryRun func(drop.File) error
-	// MetricsListen is the address of the Prometheus endpoint, or empty.
+	// MetricsListen is the address of /metrics and /healthz, or empty.
 	MetricsListen string
 	Log           *slog.Logger
 }
@@ -43,103 +46,129 @@ var ErrRunning = state.ErrLocked
 
 // Agent watches the sources of one host.
 type Agent struct {
-	opts    Options
-	watcher *watch.Watcher
-	// deliverer is nil unless files go to sinks.
-	deliverer *deliverer
-	totals    *totals
-	closers   []func() error
+	store   *state.DB
+	totals  *totals
+	history *history
+	// current is replaced by a reload.
+	current  atomic.Pointer[pipeline]
+	reloads  chan reload
+	stopping atomic.Bool
+	server   *http.Server
+}
+
+// reload is a request to go on with other options.
+type reload struct {
+	opts   Options
+	result chan error
 }
 
 // Open locks the data directory until Close. It reads no source yet.
 func Open(ctx context.Context, opts Options) (*Agent, error) {
-	a := &Agent{opts: opts, totals: newTotals()}
-	if err := a.open(ctx); err != nil {
-		return nil, errors.Join(err, a.Close())
-	}
-	return a, nil
-}
-
-func (a *Agent) open(ctx context.Context) error {
-	opts, openState := a.opts, state.Open
+	openState := state.Open
 	if opts.DryRun != nil {
 		openState = state.Scratch
 	}
 	store, err := openState(opts.Watch.DataDirectory, opts.Purpose)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	a.closers = append(a.closers, store.Close)
-
-	command := watch.Command{Store: store, Log: opts.Log, Once: opts.Once}
-	switch {
-	case opts.DryRun != nil:
-		command.Handler, command.DryRun = oneAtATime(opts.DryRun), true
-	case opts.Purpose == state.Ship:
-		command.Handler, command.SmallFiles = opts.Upload.handler(opts.Log), smallUploads
-	default:
-		if a.deliverer, err = newDeliverer(opts, store, a.totals); err != nil {
-			return err
-		}
-		a.closers = append(a.closers, a.deliverer.close)
-		command.Handler, command.Ignore = a.deliverer.handle, opts.Delivery.outputs()
+	a := &Agent{store: store, totals: newTotals(), history: newHistory(), reloads: make(chan reload)}
+	if err := a.start(ctx, opts); err != nil {
+		return nil, errors.Join(err, a.Close())
 	}
-	command.Handler = a.totals.countingGaps(command.Handler)
-	if a.watcher, err = watch.New(opts.Watch, command, trackers.New); err != nil {
-		return OptionError{err}
-	}
-	if opts.MetricsListen == "" {
-		return nil
-	}
-	stop, err := serveMetrics(ctx, opts.MetricsListen, a.Figures)
-	if err == nil {
-		a.closers = append(a.closers, stop)
-	}
-	return err
+	return a, nil
 }
 
-func oneAtATime(list func(drop.File) error) watch.Handler {
-	var mu sync.Mutex
-	return func(_ context.Context, file drop.File) (drop.Outcome, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		return drop.Done, list(file)
+func (a *Agent) start(ctx context.Context, opts Options) error {
+	if err := a.openPipeline(opts); err != nil || opts.DryRun != nil {
+		return err
 	}
+	if err := a.history.open(ctx, opts); err != nil || opts.MetricsListen == "" {
+		return err
+	}
+	return a.serve(ctx, opts.MetricsListen)
 }
 
 // Run works until ctx is done or, with Once, until there is no more to do.
 func (a *Agent) Run(ctx context.Context) (Summary, error) {
-	files, err := a.watch(ctx)
-	return a.totals.summary(files), err
+	context.AfterFunc(ctx, func() { a.stopping.Store(true) })
+	for {
+		files, request, err := a.runUntilReload(ctx)
+		if err == nil && request != nil {
+			err = a.replacePipeline(*request)
+		}
+		if err != nil || request == nil {
+			return a.totals.summary(files), err
+		}
+	}
 }
 
-func (a *Agent) watch(ctx context.Context) (watch.Summary, error) {
-	if a.deliverer == nil {
-		return a.watcher.Run(ctx)
-	}
-	if a.opts.Once {
-		// Replays come last, so that those requested during the pass are sent too.
-		summary, err := a.watcher.Run(ctx)
-		if err == nil {
-			err = a.deliverer.serveReplays(ctx, true)
+// runUntilReload runs the current pipeline. It stops it for a reload as it would for good:
+// the requests under way are awaited, and every file's place is saved.
+func (a *Agent) runUntilReload(ctx context.Context) (watch.Summary, *reload, error) {
+	ctx, stop := context.WithCancel(ctx)
+	requested := make(chan *reload)
+	go func() {
+		select {
+		case request := <-a.reloads:
+			stop()
+			requested <- &request
+		case <-ctx.Done():
+			requested <- nil
 		}
-		return summary, err
+	}()
+	files, err := a.current.Load().run(ctx)
+	stop()
+	return files, <-requested, err
+}
+
+// replacePipeline goes back to the old options if the new ones cannot be used.
+func (a *Agent) replacePipeline(request reload) error {
+	old := a.current.Load()
+	if err := old.close(); err != nil {
+		return err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	replays := make(chan error)
-	go func() { replays <- a.deliverer.serveReplays(ctx, false) }()
-	summary, err := a.watcher.Run(ctx)
-	cancel()
-	return summary, cmp.Or(err, <-replays)
+	err := a.openPipeline(request.opts)
+	request.result <- err
+	if err != nil {
+		return a.openPipeline(old.opts)
+	}
+	return nil
+}
+
+// Reload makes Run go on with other options. After an error, the old ones still apply.
+// It waits for Run, until ctx is done.
+func (a *Agent) Reload(ctx context.Context, opts Options) error {
+	switch old := a.current.Load().opts; {
+	case opts.Watch.DataDirectory != old.Watch.DataDirectory:
+		return errors.New("a new dataDirectory needs a restart")
+	case opts.MetricsListen != old.MetricsListen:
+		return errors.New("a new metrics.listen needs a restart")
+	}
+	request := reload{opts, make(chan error, 1)}
+	select {
+	case a.reloads <- request:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	select {
+	case err := <-request.result:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Figures say how the work stands. They may be asked for at any time.
-func (a *Agent) Figures() watch.Figures { return a.watcher.Figures() }
+func (a *Agent) Figures() watch.Figures { return a.current.Load().watcher.Figures() }
 
 // Close closes the sinks and the state, and gives up the lock.
 func (a *Agent) Close() (err error) {
-	for _, closer := range slices.Backward(a.closers) {
-		err = errors.Join(err, closer())
+	if a.server != nil {
+		err = a.server.Close()
 	}
-	return err
+	if p := a.current.Load(); p != nil {
+		err = errors.Join(err, p.close())
+	}
+	return errors.Join(err, a.history.close(), a.store.Close())
 }

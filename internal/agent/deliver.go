@@ -23,17 +23,18 @@ type Delivery struct {
 
 // deliverer takes files to their sinks. Whoever makes one holds the lock on the data directory.
 type deliverer struct {
-	worker *ingest.Worker
-	ledger *sqlite.Store
-	opts   watch.Options
-	state  *state.DB
-	log    *slog.Logger
-	totals *totals
+	worker  *ingest.Worker
+	ledger  *sqlite.Store
+	opts    watch.Options
+	state   *state.DB
+	log     *slog.Logger
+	totals  *totals
+	history *history
 }
 
 func ledgerPath(dataDirectory string) string { return filepath.Join(dataDirectory, "ledger.db") }
 
-func newDeliverer(opts Options, store *state.DB, totals *totals) (*deliverer, error) {
+func newDeliverer(opts Options, store *state.DB, totals *totals, history *history) (*deliverer, error) {
 	sinks, err := opts.Delivery.OpenSinks()
 	if err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func newDeliverer(opts Options, store *state.DB, totals *totals) (*deliverer, er
 		return nil, err
 	}
 	worker := &ingest.Worker{Ledger: items, Sources: opts.Delivery.Sources, Sinks: sinks, Log: opts.Log, Exclusive: true}
-	return &deliverer{worker, items, opts.Watch, store, opts.Log, totals}, nil
+	return &deliverer{worker, items, opts.Watch, store, opts.Log, totals, history}, nil
 }
 
 // OpenSinks makes the sinks. The caller closes them.
@@ -79,6 +80,9 @@ func (d *deliverer) close() error {
 func (d *deliverer) deliver(ctx context.Context, job ingest.Job) (ingest.Result, error) {
 	result, err := d.worker.Deliver(ctx, job)
 	d.totals.addResult(result)
+	if result.Arrived {
+		d.history.add(result.Item)
+	}
 	return result, err
 }
 

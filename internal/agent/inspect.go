@@ -26,12 +26,13 @@ const (
 // State is what `run` and `ship` have written in a data directory.
 type State struct {
 	catalog.Catalog
-	run *state.DB
+	run       *state.DB
+	directory string
 }
 
 // Inspect takes no lock, and so works beside a running Agent.
 func Inspect(dataDirectory string, access Access) (*State, error) {
-	s := &State{}
+	s := &State{directory: dataDirectory}
 	if err := s.open(dataDirectory, access); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -77,6 +78,36 @@ func itemsOf(store *state.DB) catalog.Lister {
 
 // Empty reports whether neither command has ever run here.
 func (s *State) Empty() bool { return len(s.Closers) == 0 }
+
+// only returns the catalog of one command.
+func (s *State) only(purpose state.Purpose) *catalog.Catalog {
+	if purpose == state.Ship {
+		return &catalog.Catalog{Shipped: s.Shipped}
+	}
+	return &catalog.Catalog{Ledger: s.Ledger}
+}
+
+// Histories returns what has arrived through `run` and `ship`.
+func (s *State) Histories(ctx context.Context) (all []ledger.History, err error) {
+	for _, purpose := range []state.Purpose{state.Run, state.Ship} {
+		stored, err := readHistory(historyPath(s.directory, purpose))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, stored.Histories...)
+		if stored.Format > 0 {
+			continue
+		}
+		counted, err := s.only(purpose).CountArrivals(ctx) // no Agent of this release has run here yet
+		if err != nil {
+			return nil, err
+		}
+		for _, history := range counted {
+			all = append(all, *history)
+		}
+	}
+	return all, nil
+}
 
 // Present gives drop.ErrGone if the file of an item of `run` can no longer be read.
 func (s *State) Present(ctx context.Context, opts watch.Options, item ledger.Item) error {

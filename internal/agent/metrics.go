@@ -2,47 +2,118 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
+	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
 )
 
-// serveMetrics answers Prometheus at /metrics until stop is called.
-func serveMetrics(ctx context.Context, address string, figures func() watch.Figures) (stop func() error, err error) {
+// serve answers at /metrics and /healthz until Close.
+func (a *Agent) serve(ctx context.Context, address string) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("metrics.listen: %w", err)
+		return fmt.Errorf("metrics.listen: %w", err)
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-		writeMetrics(w, figures())
+		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+		p, page := a.current.Load(), metricsPage{w}
+		page.files(p.watcher.Figures())
+		page.sources(p.judge())
+		if p.deliverer != nil {
+			page.records(p.origins(), a.totals.recordsBySource())
+		}
 	})
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }()
-	return server.Close, nil
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if err := a.health(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		} else {
+			fmt.Fprintln(w, "ok")
+		}
+	})
+	a.server = &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = a.server.Serve(listener) }() // it ends with Close
+	return nil
 }
 
-func writeMetrics(w io.Writer, figures watch.Figures) {
-	head := func(name, help string) { fmt.Fprintf(w, "# HELP %s %s\n# TYPE %[1]s gauge\n", name, help) }
+// health is about this process alone. A sink's outage is no reason to restart it.
+func (a *Agent) health() error {
+	if a.stopping.Load() {
+		return errors.New("snapship is stopping")
+	}
+	return nil
+}
+
+// metricsPage writes Prometheus's text format.
+type metricsPage struct{ io.Writer }
+
+var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// metric begins a metric, and returns the function that writes a sample with the labels' values.
+func (page metricsPage) metric(name, kind, help string, labels ...string) func(value any, labelValues ...string) {
+	fmt.Fprintf(page, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
+	return func(value any, labelValues ...string) {
+		var pairs []string
+		for i, label := range labels {
+			pairs = append(pairs, label+`="`+labelEscapes.Replace(labelValues[i])+`"`)
+		}
+		if len(pairs) == 0 {
+			fmt.Fprintln(page, name, value)
+		} else {
+			fmt.Fprintf(page, "%s{%s} %v\n", name, strings.Join(pairs, ","), value)
+		}
+	}
+}
+
+func (page metricsPage) files(figures watch.Figures) {
 	byState := func(name, what string, values map[ledger.State]int64) {
-		head(name, what+" that are waiting or running now, or have reached another state since the start.")
+		write := page.metric(name, "gauge", what+" that are waiting or running now, or have reached another state since the last start or reload.", "state")
 		for _, state := range ledger.States() {
-			fmt.Fprintf(w, "%s{state=%q} %d\n", name, state, values[state])
+			write(values[state], string(state))
 		}
 	}
 	byState("snapship_files", "Files", figures.Files)
 	byState("snapship_bytes", "Bytes of files", figures.Bytes)
 
-	var age time.Duration
-	if !figures.OldestWaiting.IsZero() {
-		age = time.Since(figures.OldestWaiting)
+	page.metric("snapship_oldest_waiting_seconds", "gauge", "How long the oldest unfinished file has waited.")(fmt.Sprintf("%.3f", age(figures.OldestWaiting).Seconds()))
+}
+
+// age is zero for the zero time.
+func age(t time.Time) time.Duration {
+	if t.IsZero() {
+		return 0
 	}
-	head("snapship_oldest_waiting_seconds", "How long the oldest unfinished file has waited.")
-	fmt.Fprintf(w, "snapship_oldest_waiting_seconds %.3f\n", age.Seconds())
+	return time.Since(t)
+}
+
+func (page metricsPage) sources(sources []health.Source) {
+	write := page.metric("snapship_last_arrival_timestamp_seconds", "gauge", "When a file or segment of the source was last done or shipped, or 0.", "source")
+	for _, source := range sources {
+		write(max(source.Last(0).Unix(), 0), source.Source)
+	}
+	write = page.metric("snapship_overdue", "gauge", "1 if the source has missed the deadline of its expect setting, else 0.", "source")
+	for _, source := range sources {
+		write(map[bool]int{true: 1}[source.Overdue], source.Source)
+	}
+}
+
+func (page metricsPage) records(origins []ledger.Origin, bySource map[string]ledger.Counts) {
+	write := page.metric("snapship_records_total", "counter", "Records by outcome.", "source", "outcome")
+	for _, origin := range origins {
+		counts := bySource[origin.Source]
+		write(counts.Delivered, origin.Source, "delivered")
+		write(counts.Filtered, origin.Source, "filtered")
+		write(counts.Rejected, origin.Source, "rejected")
+	}
+	write = page.metric("snapship_marked_events_total", "counter", "Events that were delivered with @collect.error.", "source")
+	for _, origin := range origins {
+		write(bySource[origin.Source].Marked, origin.Source)
+	}
 }

@@ -10,7 +10,7 @@ import (
 
 func TestMetrics(t *testing.T) {
 	var page strings.Builder
-	writeMetrics(&page, watch.Figures{
+	metricsPage{&page}.files(watch.Figures{
 		Files: map[ledger.State]int64{ledger.Waiting: 2},
 		Bytes: map[ledger.State]int64{ledger.Done: 7},
 	})

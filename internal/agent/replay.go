@@ -16,6 +16,7 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/retry"
 	"github.com/snapship/snapship/internal/watch/state"
 	"github.com/snapship/snapship/internal/watch/trackers"
 )
@@ -46,36 +47,34 @@ func Replay(ctx context.Context, dataDirectory string, load func() (Options, err
 	if err != nil {
 		return err
 	}
-	d, err := newDeliverer(opts, store, newTotals())
+	history := newHistory()
+	d, err := newDeliverer(opts, store, newTotals(), history)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(d.replay(ctx, items), d.close())
+	if err = history.open(ctx, opts); err == nil {
+		err = d.replay(ctx, items)
+	}
+	return cmp.Or(err, d.close(), history.close())
 }
 
 // serveReplays is the local sweep. Only replays are ever due: the watcher retries the rest.
-func (d *deliverer) serveReplays(ctx context.Context, once bool) error {
+func (d *deliverer) serveReplays(ctx context.Context) {
 	for ctx.Err() == nil {
-		query := ledger.Query{DueBy: time.Now()}
-		if once {
-			query.DueBy = query.DueBy.AddDate(1, 0, 0) // there is no later chance
-		}
-		due, err := catalog.Collect(d.ledger.List(ctx, query))
-		if err == nil {
-			err = d.replay(ctx, due)
-		}
-		if once {
-			return err
-		}
+		err := d.replayDue(ctx, time.Now())
 		if err != nil && ctx.Err() == nil && !errors.Is(err, ErrIncomplete) {
 			d.log.Error("cannot look for replays", "error", err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(replayPoll):
-		}
+		_ = retry.Sleep(ctx, replayPoll) // the loop sees the end of ctx
 	}
-	return nil
+}
+
+func (d *deliverer) replayDue(ctx context.Context, by time.Time) error {
+	due, err := catalog.Collect(d.ledger.List(ctx, ledger.Query{DueBy: by}))
+	if err != nil {
+		return err
+	}
+	return d.replay(ctx, due)
 }
 
 // replay delivers items from wherever their files now lie. Those that it does not

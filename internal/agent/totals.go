@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -88,4 +89,10 @@ func (t *totals) summary(files watch.Summary) Summary {
 	sum := t.sum
 	sum.Summary, sum.Notes = files, slices.Clone(sum.Notes)
 	return sum
+}
+
+func (t *totals) recordsBySource() map[string]ledger.Counts {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return maps.Clone(t.records)
 }

@@ -7,9 +7,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/ship"
-	"github.com/snapship/snapship/internal/watch"
 )
 
 // smallUploads is how many small files are uploaded at once, each on its own connection.
@@ -19,17 +20,32 @@ const smallUploads = 16
 type Upload struct {
 	Client *s3.Client
 	ship.Options
+	// Heartbeat holds the version, the digest of the config and the interval.
+	Heartbeat health.Heartbeat
 }
 
-func (u Upload) handler(log *slog.Logger) watch.Handler {
-	shipper := ship.New(u.Client, u.Options)
-	return func(ctx context.Context, file drop.File) (drop.Outcome, error) {
-		outcome, err := shipper.Ship(ctx, file)
-		if outcome == drop.Done && file.Stream == "" {
-			log.Info("file shipped", "source", file.Source, "path", file.Path, "size", file.Size)
-		}
-		return outcome, err
+// uploader takes files to S3.
+type uploader struct {
+	shipper *ship.Shipper
+	log     *slog.Logger
+	history *history
+	// heartbeatFails is set while the last heartbeat could not be written.
+	heartbeatFails bool
+}
+
+func newUploader(opts Options, history *history) *uploader {
+	return &uploader{shipper: ship.New(opts.Upload.Client, opts.Upload.Options), log: opts.Log, history: history}
+}
+
+func (u *uploader) handle(ctx context.Context, file drop.File) (drop.Outcome, error) {
+	outcome, err := u.shipper.Ship(ctx, file)
+	if outcome == drop.Done && file.Gap == "" {
+		u.history.add(&ledger.Item{File: file.Version, State: ledger.Shipped})
 	}
+	if outcome == drop.Done && file.Stream == "" {
+		u.log.Info("file shipped", "source", file.Source, "path", file.Path, "size", file.Size)
+	}
+	return outcome, err
 }
 
 // CheckBucket begins an upload and aborts it. That needs an edge host's rights, and makes no object.

@@ -50,3 +50,20 @@ func (c *Catalog) Ping(ctx context.Context) error {
 	}
 	return err
 }
+
+// CountArrivals makes the histories anew from all items.
+func (c *Catalog) CountArrivals(ctx context.Context) (ledger.Histories, error) {
+	histories := ledger.Histories{}
+	err := c.EachItem(ctx, Selection{}, func(item ledger.Item) error {
+		at := firstDelivered(item)
+		// A merged item stands for many segments, of which the last is the one that counts.
+		if item.State == ledger.Shipped || item.State == ledger.Done && item.File.Stream != "" && item.Generation == 0 {
+			at = item.Finished
+		}
+		if !at.IsZero() && !item.Extra {
+			histories.Add(&item, at)
+		}
+		return nil
+	})
+	return histories, err
+}

@@ -58,7 +58,7 @@ func receiptOf(item ledger.Item) Receipt {
 		SHA256: item.SHA256, Generation: item.Generation, FirstDelivered: optional(firstDelivered(item)),
 		Notes: item.Notes, Stream: file.Stream,
 	}
-	r.Arrived = file.Offset == 0 && (r.FirstDelivered != nil || item.State == ledger.Shipped)
+	r.Arrived = file.Offset == 0 && !item.Extra && (r.FirstDelivered != nil || item.State == ledger.Shipped)
 	if item.OpenRejects() {
 		r.OpenRejects = r.Rejected
 	}

@@ -26,7 +26,7 @@ type segment struct {
 
 func segmentOf(item ledger.Item) segment {
 	s := segment{Receipt: receiptOf(item), Offset: item.File.Offset}
-	if item.ID() != item.File.ID() {
+	if item.Extra {
 		s.Copy = item.Sink
 	}
 	return s

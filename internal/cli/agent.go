@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/snapship/snapship/internal/agent"
+	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ship"
@@ -20,7 +21,7 @@ import (
 
 // agentOptions resolves those sections of the config that the command uses.
 func (a *app) agentOptions(ctx context.Context, cfg *config.Config, purpose state.Purpose, f watchFlags) (opts agent.Options, err error) {
-	opts = agent.Options{Purpose: purpose, Once: f.once, MetricsListen: cfg.MetricsListen, Log: a.log}
+	opts = agent.Options{Purpose: purpose, Expected: cfg.Expected(), Once: f.once, KeepTrying: f.timeout > 0, MetricsListen: cfg.MetricsListen, Log: a.log}
 	if opts.Watch, err = cfg.Watch(); err != nil {
 		return opts, err
 	}
@@ -51,7 +52,8 @@ func (a *app) upload(ctx context.Context, cfg *config.Config) (agent.Upload, err
 		return agent.Upload{}, wrongCallf("%s: ship needs aws.bucket; `snapship run` delivers without AWS", a.configPath)
 	}
 	directory, err := cfg.DataDirectory()
-	return agent.Upload{Client: account.s3(), Options: ship.Options{
+	heartbeat := health.Heartbeat{Version: a.version, Config: cfg.Digest, Interval: account.HeartbeatInterval}
+	return agent.Upload{Client: account.s3(), Heartbeat: heartbeat, Options: ship.Options{
 		Bucket: account.Bucket, MaxUploadRate: account.MaxUploadRate, Sources: cfg.Ingest(), Journals: filepath.Join(directory, "uploads"),
 	}}, err
 }

@@ -33,8 +33,11 @@ type app struct {
 	configPath string
 	logLevel   string
 
-	level slog.LevelVar
-	log   *slog.Logger
+	version string
+
+	level    slog.LevelVar
+	logsJSON atomic.Bool
+	log      *slog.Logger
 	// started is set once the command line has been accepted.
 	started bool
 	// stop ends a command that sends as a first signal does, and outClosed is set if Out made it.
@@ -63,7 +66,7 @@ func Main(ctx context.Context, version string, args []string, streams Streams) i
 		return 0
 	}
 	if !errors.Is(err, errIncomplete) {
-		fmt.Fprintln(a.Err, "snapship:", printableLines(err.Error()))
+		a.say(slog.LevelError, "snapship: "+printableLines(err.Error()))
 	}
 	_, badConfig := errors.AsType[*option.Error](err)
 	_, badCall := errors.AsType[wrongCall](err)
@@ -82,6 +85,7 @@ func (a *app) rootCommand(version string) *cobra.Command {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(version, build.Main.Version)
 	}
+	a.version = version
 	root := &cobra.Command{
 		Use:   "snapship",
 		Short: "Get files into a log platform, once each, with a receipt",
@@ -134,14 +138,10 @@ func (a *app) start(*cobra.Command, []string) error {
 	return nil
 }
 
-func (a *app) logTo(w io.Writer) {
-	a.log = slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: &a.level}))
-}
-
 func (a *app) loadConfig() (*config.Config, error) {
 	cfg, err := config.Load(a.configPath)
-	if err == nil && a.logLevel == "" {
-		a.level.Set(cfg.LogLevel)
+	if err == nil {
+		a.configureLog(cfg)
 	}
 	return cfg, err
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -14,25 +13,25 @@ import (
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
-// printSummary writes the last lines of a run with --once. The line about files comes last.
-func printSummary(w io.Writer, summary agent.Summary, took time.Duration, purpose state.Purpose, dryRun bool) {
+// summaryLines are the last lines of a run with --once. The line about files comes last.
+func summaryLines(summary agent.Summary, took time.Duration, purpose state.Purpose, dryRun bool) (lines []string) {
 	for _, note := range summary.Notes {
 		files := printable(note.Path)
 		if note.Others {
 			files += " and others"
 		}
-		fmt.Fprintf(w, "note on %s: %s\n", files, printable(note.Text))
+		lines = append(lines, fmt.Sprintf("note on %s: %s", files, printable(note.Text)))
 	}
 	if summary.MoreNotes {
-		fmt.Fprintln(w, "there are more notes; `snapship status` shows them")
+		lines = append(lines, "there are more notes; `snapship status` shows them")
 	}
 	if summary.Gaps > 0 {
-		fmt.Fprintf(w, "%s in followed files (%s or more) could not be sent; `snapship status` shows where\n", countOf(summary.Gaps, "gap"), byteSize(summary.GapBytes))
+		lines = append(lines, fmt.Sprintf("%s in followed files (%s or more) could not be sent; `snapship status` shows where", countOf(summary.Gaps, "gap"), byteSize(summary.GapBytes)))
 	}
 	if records := summary.Records; records != (ledger.Counts{}) {
-		fmt.Fprintln(w, describeRecords(records))
+		lines = append(lines, describeRecords(records))
 	}
-	fmt.Fprintln(w, describeFiles(summary.Summary, took, purpose, dryRun))
+	return append(lines, describeFiles(summary.Summary, took, purpose, dryRun))
 }
 
 func describeRecords(c ledger.Counts) string {

@@ -131,7 +131,7 @@ func (a *app) replayHere(ctx context.Context, r *replay, cfg *config.Config) err
 	if len(requested) == 0 {
 		return incomplete
 	}
-	ctx, stop := a.untilStopped(ctx, 0)
+	ctx, stop := a.untilStopped(ctx, 0, false)
 	defer stop()
 	err = agent.Replay(ctx, watched.DataDirectory, func() (agent.Options, error) { return a.agentOptions(ctx, cfg, state.Run, watchFlags{}) }, requested)
 	if errors.Is(err, agent.ErrRunning) {

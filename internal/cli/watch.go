@@ -3,14 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
-	"os/signal"
-	"syscall"
+	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapship/snapship/internal/agent"
+	"github.com/snapship/snapship/internal/config"
+	"github.com/snapship/snapship/internal/service"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
@@ -19,6 +19,9 @@ type watchFlags struct {
 	once, dryRun bool
 	timeout      time.Duration
 }
+
+// reloads reports whether SIGHUP reloads the config. It stops a command that ends by itself.
+func (f watchFlags) reloads() bool { return !f.once && !f.dryRun }
 
 func (a *app) runCommand() *cobra.Command {
 	return a.watching(&cobra.Command{
@@ -46,47 +49,30 @@ func (a *app) watching(command *cobra.Command, purpose state.Purpose) *cobra.Com
 	command.Args = cobra.NoArgs
 	command.Flags().BoolVar(&f.once, "once", false, "take the files that are there now, then end")
 	command.Flags().BoolVar(&f.dryRun, "dry-run", false, "list the files that would go; send, move and record nothing")
-	command.Flags().DurationVar(&f.timeout, "timeout", 0, "save the place and end after this long, such as 90s or 2h")
+	command.Flags().DurationVar(&f.timeout, "timeout", 0, "save the place and end after this long, such as 90s or 2h; until then, --once retries files that wait")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if f.timeout < 0 {
 			return wrongCallf("--timeout cannot be negative")
 		}
-		ctx, stop := a.untilStopped(command.Context(), f.timeout)
+		ctx, stop := a.untilStopped(command.Context(), f.timeout, f.reloads())
 		defer stop()
 		return a.watch(ctx, f, purpose)
 	}
 	return command
 }
 
-// untilStopped is done at the first SIGINT, SIGTERM or SIGHUP, or after a timeout that is
-// not zero. A second SIGINT or SIGTERM ends the process at once.
-func (a *app) untilStopped(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(ctx, signals...)
-	context.AfterFunc(ctx, func() {
-		signal.Ignore(syscall.SIGHUP) // a closing terminal sends it twice
-		stop()
-	})
-	a.stop = stop
-	if timeout > 0 {
-		time.AfterFunc(timeout, stop)
-	}
-	return ctx, stop
-}
-
 func (a *app) watch(ctx context.Context, f watchFlags, purpose state.Purpose) (err error) {
+	var hangups hangups
+	if f.reloads() {
+		hangups = a.catchHangups()
+	}
 	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
 	}
-	for _, notice := range cfg.Notices {
-		a.log.Info(notice)
-	}
+	a.logNotices(cfg)
 	var meter *meter
-	if f.once && !f.dryRun {
+	if f.once && !f.dryRun && !a.logsJSON.Load() {
 		meter = a.newMeter(purpose == state.Run && printsEvents(cfg))
 	}
 	defer meter.stop()
@@ -100,6 +86,11 @@ func (a *app) watch(ctx context.Context, f watchFlags, purpose state.Purpose) (e
 	}
 	defer func() { err = errors.Join(err, running.Close()) }()
 
+	service.Ready()
+	defer context.AfterFunc(ctx, service.Stopping)()
+	if f.reloads() {
+		go a.reloadOn(ctx, hangups, func() error { return a.reload(ctx, running, purpose, f) })
+	}
 	began := time.Now()
 	meter.start(running.Figures)
 	summary, err := running.Run(ctx)
@@ -107,9 +98,28 @@ func (a *app) watch(ctx context.Context, f watchFlags, purpose state.Purpose) (e
 	if !opts.Once || err != nil && !errors.Is(err, agent.ErrIncomplete) {
 		return err
 	}
-	printSummary(a.Err, summary, time.Since(began), purpose, f.dryRun)
+	for _, line := range summaryLines(summary, time.Since(began), purpose, f.dryRun) {
+		a.say(slog.LevelInfo, line)
+	}
 	if !summary.OK() {
 		return errIncomplete
 	}
 	return err
+}
+
+func (a *app) reload(ctx context.Context, running *agent.Agent, purpose state.Purpose, f watchFlags) error {
+	cfg, err := config.Load(a.configPath)
+	if err != nil {
+		return err
+	}
+	opts, err := a.agentOptions(ctx, cfg, purpose, f)
+	if err != nil {
+		return err
+	}
+	if err := running.Reload(ctx, opts); err != nil {
+		return err
+	}
+	a.configureLog(cfg)
+	a.logNotices(cfg)
+	return nil
 }

@@ -5,8 +5,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/option"
 )
@@ -16,11 +18,14 @@ type AWS struct {
 	Bucket, Region, Table, QueueURL string
 	// MaxUploadRate is in bytes per second; 0 is no limit.
 	MaxUploadRate int64
+	// HeartbeatInterval is zero for the default.
+	HeartbeatInterval time.Duration
 }
 
 type awsSection struct {
 	bucket, region, table, queueURL option.Template
 	maxUploadRate                   int64
+	heartbeatInterval               time.Duration
 }
 
 func (a *awsSection) keys() option.Keys {
@@ -30,7 +35,17 @@ func (a *awsSection) keys() option.Keys {
 		"table":         a.table.Read,
 		"queueUrl":      a.queueURL.Read,
 		"maxUploadRate": option.Size(&a.maxUploadRate),
+
+		"heartbeatInterval": a.readHeartbeatInterval,
 	}
+}
+
+func (a *awsSection) readHeartbeatInterval(n option.Node) error {
+	err := option.Duration(&a.heartbeatInterval, time.Second)(n)
+	if err == nil && a.heartbeatInterval > health.MaxInterval {
+		return n.Errorf("must be at most 24h")
+	}
+	return err
 }
 
 // AWS resolves the aws section, under the SNAPSHIP_ variables that override it.
@@ -48,6 +63,8 @@ func (c *Config) AWS() (AWS, error) {
 		QueueURL:      overridden("SNAPSHIP_QUEUE_URL", c.aws.queueURL),
 		Region:        x.Text(c.aws.region),
 		MaxUploadRate: c.aws.maxUploadRate,
+
+		HeartbeatInterval: c.aws.heartbeatInterval,
 	}
 	if c.aws.bucket.Exists() && !regexp.MustCompile(`^[\w.-]+$`).MatchString(resolved.Bucket) {
 		x.Fail(c.aws.bucket.At.Errorf("must be a bucket's name alone, with no s3:// and no path"))

@@ -4,6 +4,8 @@ package config
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/sink/registry"
@@ -28,6 +31,10 @@ type Config struct {
 	// Notices name what is accepted but has no effect, once each.
 	Notices  []string
 	LogLevel slog.Level
+	// LogFormat is text, json or empty.
+	LogFormat string
+	// Digest tells one content of the file from another.
+	Digest string
 	// MetricsListen is the address of the Prometheus endpoint, or empty.
 	MetricsListen string
 
@@ -74,11 +81,13 @@ func Parse(name string, data []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{root: root}
+	sum := sha256.Sum256(data)
+	c := &Config{root: root, Digest: hex.EncodeToString(sum[:4])}
 	top := option.Keys{
 		"dataDirectory": option.FilePath(&c.dataDirectory),
 		"host":          c.host.Read,
 		"logLevel":      logLevel(&c.LogLevel),
+		"logFormat":     option.Choice(&c.LogFormat, "text", "json"),
 		"metrics":       option.Keys{"listen": address(&c.MetricsListen)}.Read,
 		"aws":           c.aws.keys().Read,
 		"flags": option.Keys{
@@ -171,6 +180,15 @@ func (c *Config) Ingest() map[string]ingest.Source {
 		sources[s.at.Key] = s.ingest
 	}
 	return sources
+}
+
+// Expected returns the expectation of each source, by name. It is zero where there is none.
+func (c *Config) Expected() map[string]health.Expectation {
+	expected := map[string]health.Expectation{}
+	for _, s := range c.sources {
+		expected[s.at.Key] = s.expect
+	}
+	return expected
 }
 
 // Source returns one source with its static fields, and resolves nothing else. The

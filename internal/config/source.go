@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/transform/fields"
@@ -24,6 +25,7 @@ type source struct {
 
 	ingest ingest.Source
 	watch  watch.Source
+	expect health.Expectation
 
 	include, exclude []option.Template
 	moveTo           option.Template
@@ -78,6 +80,7 @@ func (s *source) read() error {
 		"readyMarker":       option.Text(&w.ReadyMarker),
 		"afterRead":         s.readAfterRead,
 		"ordered":           option.Boolean(&w.Ordered),
+		"expect":            s.expect.Read,
 
 		"encoding":               option.Text(&in.Decode.Encoding),
 		"preambleLines":          option.Pointer(&in.Decode.PreambleLines, func(lines *int) option.Reader { return option.Integer(lines, 0, math.MaxInt32) }),
@@ -120,6 +123,9 @@ func (s *source) checkFiles() error {
 	}
 	if !s.watch.Follow {
 		return s.members.Refuse("belongs to type file, which follows a growing file", "flushInterval", "inactivityTimeout")
+	}
+	if s.expect.MinRecords > 1 {
+		return s.members.Refuse("can have a minRecords above 1 only with type file_snapshot: any new record of a followed file meets it", "expect")
 	}
 	if s.ingest.AllOrNothing {
 		return s.members.Refuse("needs type file_snapshot: a followed file is never whole", "allOrNothing")

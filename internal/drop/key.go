@@ -23,6 +23,20 @@ const (
 // HostPrefix starts every key of one host, and of no other.
 func HostPrefix(host string) string { return keyPrefix + escape(host) + "/" }
 
+// HeartbeatPrefix starts the key of every edge host's heartbeat.
+const HeartbeatPrefix = "hosts/"
+
+// HeartbeatKey is the key of a host's heartbeat.
+func HeartbeatKey(host string) string { return HeartbeatPrefix + escape(host) }
+
+// HeartbeatHost returns the host whose heartbeat has this key, or "".
+func HeartbeatHost(key string) string {
+	if host := unescape(strings.TrimPrefix(key, HeartbeatPrefix)); HeartbeatKey(host) == key {
+		return host
+	}
+	return ""
+}
+
 // key ends in the file's name only for people who browse the bucket. The hash before
 // that lets a host that may not read the bucket know what an existing object holds.
 func (v Version) key(sha256, suffix string) (string, error) {

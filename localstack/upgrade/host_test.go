@@ -156,7 +156,9 @@ func (h *host) wantKept(before, after map[string][]row, files ...string) {
 			for key, value := range was {
 				now := after[file][i][key]
 				reworded := key == "error" && value != "" && now != "" && now != nil
-				if now != value && !reworded {
+				// The first release named no sink for a followed file whose last segment was not yet claimed.
+				filledIn := key == "sink" && value == ""
+				if now != value && !reworded && !filledIn {
 					h.t.Errorf("%s: %s was %v, and now is %v", file, key, value, now)
 				}
 			}

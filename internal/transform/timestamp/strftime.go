@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/itchyny/timefmt-go"
+
+	"github.com/snapship/snapship/internal/zone"
 )
 
 var (
@@ -68,8 +70,8 @@ func literalZone(format string) *time.Location {
 	case found[1] == "":
 		return time.UTC
 	}
-	zone, _ := loadZone(found[1] + ":" + found[2])
-	return zone
+	location, _ := zone.Load(found[1] + ":" + found[2])
+	return location
 }
 
 func (f *strftime) parse(written string, modified time.Time) (time.Time, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/transform/step"
+	"github.com/snapship/snapship/internal/zone"
 )
 
 var (
@@ -73,7 +74,7 @@ type stamp struct {
 // Compile returns the zero Step if there is nothing to do. An error starts with the key that is wrong.
 func (o Options) Compile(patterns *step.Patterns, timezone string, since, until time.Time) (compiled step.Step, err error) {
 	s := &stamp{since: since, until: until}
-	if s.zone, err = loadZone(timezone); err == nil && !o.IsZero() {
+	if s.zone, err = zone.Load(timezone); err == nil && !o.IsZero() {
 		err = s.compile(o, patterns)
 	}
 	switch {

@@ -2,9 +2,9 @@ package timestamp
 
 import (
 	"errors"
-	"fmt"
 	"time"
-	_ "time/tzdata" // Windows and the Lambda runtime may have no zone files
+
+	"github.com/snapship/snapship/internal/zone"
 )
 
 // These come with a time, which is then the likeliest one.
@@ -15,45 +15,16 @@ var (
 
 var errNoZone = errors.New("the record's time states no zone; set the source's timezone")
 
-// loadZone returns nil for an empty name.
-func loadZone(name string) (*time.Location, error) {
-	if name == "" {
-		return nil, nil
-	}
-	if t, err := time.Parse("-07:00", name); err == nil {
-		_, offset := t.Zone()
-		return time.FixedZone(name, offset), nil
-	}
-	zone, err := time.LoadLocation(name)
-	// The machine's own zone would give one file different times on the edge and in the cloud.
-	if err != nil || name == "Local" || name == "localtime" {
-		return nil, fmt.Errorf("timezone %q is unknown: use a name such as Europe/Berlin or UTC, or an offset such as +02:00", name)
-	}
-	return zone, nil
-}
-
-// readings returns the instants at which a clock in zone would show wall, held as UTC, by
-// the offsets of the day before and of the day after. time.Date leaves that choice open.
-func readings(wall time.Time, zone *time.Location) (before, after time.Time) {
-	const day = 24 * time.Hour
-	return wall.Add(-offsetAt(wall.Add(-day), zone)), wall.Add(-offsetAt(wall.Add(day), zone))
-}
-
-func offsetAt(t time.Time, zone *time.Location) time.Duration {
-	_, seconds := t.In(zone).Zone()
-	return time.Duration(seconds) * time.Second
-}
-
-// place returns the instant at which a clock in zone shows wall.
-func place(wall time.Time, zone *time.Location) (time.Time, error) {
-	if zone == nil {
+// place returns the instant at which a clock in location shows wall.
+func place(wall time.Time, location *time.Location) (time.Time, error) {
+	if location == nil {
 		return time.Time{}, errNoZone
 	}
-	before, after := readings(wall, zone)
+	before, after := zone.Readings(wall, location)
 	if before.Equal(after) {
 		return before, nil
 	}
-	shows := func(t time.Time) bool { return wall.Sub(t) == offsetAt(t, zone) }
+	shows := func(t time.Time) bool { return zone.Wall(t, location).Equal(wall) }
 	switch {
 	case shows(before) && shows(after):
 		return before, errRepeatedTime
@@ -68,17 +39,17 @@ func place(wall time.Time, zone *time.Location) (time.Time, error) {
 var errZoneName = errors.New("the record's zone abbreviation is not one of the source's timezone")
 
 // placeNamed is place for a time with an abbreviation. As CST or IST mean several
-// zones, only UTC, GMT and the abbreviations of zone itself are taken.
-func placeNamed(wall time.Time, abbreviation string, zone *time.Location) (time.Time, error) {
+// zones, only UTC, GMT and the abbreviations of location itself are taken.
+func placeNamed(wall time.Time, abbreviation string, location *time.Location) (time.Time, error) {
 	if abbreviation == "UTC" || abbreviation == "GMT" {
 		return wall, nil
 	}
-	if zone == nil {
+	if location == nil {
 		return time.Time{}, errNoZone
 	}
-	before, after := readings(wall, zone)
+	before, after := zone.Readings(wall, location)
 	for _, t := range []time.Time{before, after} {
-		if name, _ := t.In(zone).Zone(); name == abbreviation && wall.Sub(t) == offsetAt(t, zone) {
+		if name, _ := t.In(location).Zone(); name == abbreviation && zone.Wall(t, location).Equal(wall) {
 			return t, nil
 		}
 	}

@@ -1,0 +1,61 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/catalog/health"
+	"github.com/snapship/snapship/internal/drop"
+)
+
+// heartbeatTimeout keeps a heartbeat that gets no answer from holding up the next, or the end of --once.
+const heartbeatTimeout = 15 * time.Second
+
+// keepBeating writes a heartbeat now, and then at each interval.
+func (p *pipeline) keepBeating(ctx context.Context) {
+	interval := cmp.Or(p.opts.Upload.Heartbeat.Interval, health.DefaultInterval)
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		p.beat(ctx, interval)
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// beat writes one heartbeat, which promises the next after an interval that is not zero.
+// Of the failures in a row, it logs the first.
+func (p *pipeline) beat(ctx context.Context, interval time.Duration) {
+	to, log := p.opts.Upload, p.opts.Log
+	beat := to.Heartbeat
+	beat.Host, beat.Interval, beat.Sources = p.opts.Watch.Host, interval, map[string]health.SourceReport{}
+	backlogs := p.watcher.Figures().BySource
+	for _, source := range p.judge() {
+		backlog := backlogs[source.Source]
+		beat.Sources[source.Source] = health.SourceReport{Since: source.Since, Expect: source.Expect, Backlog: health.Backlog{
+			Waiting: backlog.Waiting, WaitingBytes: backlog.WaitingBytes, Faults: int64(len(backlog.Faults)),
+			WaitingSeconds: int64(age(backlog.OldestWaiting).Seconds()),
+		}}
+	}
+	limited, cancel := context.WithTimeout(ctx, heartbeatTimeout)
+	defer cancel()
+	err := beat.Write(limited, to.Client, to.Bucket)
+	switch {
+	case ctx.Err() != nil:
+	case err == nil && p.uploader.heartbeatFails:
+		log.Info("heartbeats are written again")
+	case err == nil || p.uploader.heartbeatFails:
+	case strings.HasPrefix(bucket.Code(err), "AccessDenied"):
+		log.Warn("AWS denies this host's heartbeat, so no alarm tells if the host stops; files are shipped all the same. "+
+			"Allow s3:PutObject on this key, as infra/edge-policy.json does", "bucket", to.Bucket, "key", drop.HeartbeatKey(beat.Host))
+	default:
+		log.Warn("the heartbeat cannot be written", "error", err)
+	}
+	p.uploader.heartbeatFails = err != nil
+}

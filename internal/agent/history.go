@@ -1,0 +1,165 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/watch/state"
+)
+
+const historyFormat = 1
+
+// storedHistory is a file in the data directory. It lets a summary take no longer for a
+// million receipts than for one, and it outlasts the merging of segments.
+type storedHistory struct {
+	Format int `json:"format"`
+	// Closed is set by a clean stop. Without it, the last arrivals may be only in the receipts.
+	Closed    bool             `json:"closed"`
+	Histories []ledger.History `json:"histories"`
+}
+
+func historyPath(dataDirectory string, purpose state.Purpose) string {
+	return filepath.Join(dataDirectory, "history-"+string(purpose)+".json")
+}
+
+// readHistory returns the zero value if the file is missing or damaged: the receipts can replace it.
+func readHistory(path string) (stored storedHistory, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return stored, unlessMissing(err)
+	}
+	damage := json.Unmarshal(data, &stored)
+	switch {
+	case stored.Format > historyFormat:
+		return stored, fmt.Errorf("%s has format version %d, and this snapship reads up to %d; upgrade snapship", path, stored.Format, historyFormat)
+	case damage != nil:
+		return storedHistory{}, nil
+	}
+	return stored, nil
+}
+
+// history is what has arrived on this host. It is safe for concurrent use.
+type history struct {
+	// changes gets a value when there is something to save.
+	changes chan struct{}
+
+	mu      sync.Mutex
+	all     ledger.Histories
+	changed bool
+
+	saving sync.Mutex
+	// path is empty until the history is open, and nothing is saved then.
+	path string
+}
+
+func newHistory() *history { return &history{all: ledger.Histories{}, changes: make(chan struct{}, 1)} }
+
+// open loads the history. Its caller holds the lock on the data directory, and sends nothing yet.
+func (h *history) open(ctx context.Context, opts Options) error {
+	path := historyPath(opts.Watch.DataDirectory, opts.Purpose)
+	stored, err := readHistory(path)
+	if err != nil {
+		return err
+	}
+	if !stored.Closed {
+		if h.all, err = recount(context.WithoutCancel(ctx), opts); err != nil {
+			return fmt.Errorf("counting the receipts: %w", err)
+		}
+	}
+	for _, saved := range stored.Histories {
+		counted := h.all.Of(saved.Origin)
+		*counted = counted.Union(saved)
+	}
+	h.path, h.changed = path, true
+	return h.save()
+}
+
+func recount(ctx context.Context, opts Options) (ledger.Histories, error) {
+	local, err := Inspect(opts.Watch.DataDirectory, ReadOnly)
+	if err != nil {
+		return nil, err
+	}
+	defer local.Close()
+	return local.only(opts.Purpose).CountArrivals(ctx)
+}
+
+func (h *history) update(change func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	change()
+	h.changed = true
+	select {
+	case h.changes <- struct{}{}:
+	default:
+	}
+}
+
+// begin starts the clock of the origins that are new.
+func (h *history) begin(origins []ledger.Origin) {
+	h.update(func() {
+		for _, origin := range origins {
+			known := h.all.Of(origin)
+			known.Since = cmp.Or(known.Since, time.Now().UTC())
+		}
+	})
+}
+
+func (h *history) add(item *ledger.Item) { h.update(func() { h.all.Add(item, time.Now()) }) }
+
+// of returns copies of the histories of some origins.
+func (h *history) of(origins []ledger.Origin) (copies []ledger.History) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, origin := range origins {
+		copies = append(copies, h.all.Of(origin).Plus(ledger.History{}))
+	}
+	return copies
+}
+
+// save writes the history if it has changed.
+func (h *history) save() error { return h.write(false) }
+
+func (h *history) close() error { return h.write(true) }
+
+func (h *history) write(closed bool) error {
+	h.saving.Lock()
+	defer h.saving.Unlock()
+	h.mu.Lock()
+	needed, origins := h.path != "" && (h.changed || closed), slices.SortedFunc(maps.Keys(h.all), ledger.Origin.Compare)
+	h.changed = false
+	h.mu.Unlock()
+	if !needed {
+		return nil
+	}
+	data, err := json.Marshal(storedHistory{historyFormat, closed, h.of(origins)})
+	if err == nil {
+		err = replaceFile(h.path, data)
+	}
+	if err != nil {
+		h.update(func() {}) // for another try
+	}
+	return err
+}
+
+// replaceFile leaves either the old content or the new, whatever happens to the machine.
+func replaceFile(path string, data []byte) error {
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

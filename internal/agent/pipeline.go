@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/trackers"
+)
+
+// pipeline is the watcher and its destination, for one version of the options.
+type pipeline struct {
+	opts    Options
+	watcher *watch.Watcher
+	history *history
+	// deliverer is set if files go to sinks, and uploader if they go to S3.
+	deliverer *deliverer
+	uploader  *uploader
+	// close may be called more than once.
+	close func() error
+}
+
+// openPipeline makes a new pipeline the current one.
+func (a *Agent) openPipeline(opts Options) (err error) {
+	p := &pipeline{opts: opts, history: a.history, close: func() error { return nil }}
+	command := watch.Command{Store: a.store, Log: opts.Log, Once: opts.Once, KeepTrying: opts.KeepTrying}
+	switch {
+	case opts.DryRun != nil:
+		command.Handler, command.DryRun = oneAtATime(opts.DryRun), true
+	case opts.Purpose == state.Ship:
+		p.uploader = newUploader(opts, a.history)
+		command.Handler, command.SmallFiles = p.uploader.handle, smallUploads
+	default:
+		if p.deliverer, err = newDeliverer(opts, a.store, a.totals, a.history); err != nil {
+			return err
+		}
+		p.close = sync.OnceValue(p.deliverer.close)
+		command.Handler, command.Ignore = p.deliverer.handle, opts.Delivery.outputs()
+	}
+	command.Handler = a.totals.countingGaps(command.Handler)
+	if p.watcher, err = watch.New(opts.Watch, command, trackers.New); err != nil {
+		return errors.Join(OptionError{err}, p.close())
+	}
+	a.current.Store(p)
+	return nil
+}
+
+func oneAtATime(list func(drop.File) error) watch.Handler {
+	var mu sync.Mutex
+	return func(_ context.Context, file drop.File) (drop.Outcome, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		return drop.Done, list(file)
+	}
+}
+
+// run watches until ctx is done or, with Once, until there is no more to do.
+func (p *pipeline) run(ctx context.Context) (watch.Summary, error) {
+	if p.opts.DryRun != nil {
+		return p.watcher.Run(ctx)
+	}
+	p.history.begin(p.origins())
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	besideCtx, stop := context.WithCancel(ctx)
+	defer stop()
+	beside.Go(func() { p.monitor(besideCtx) })
+	if p.opts.Once {
+		return p.runOnce(ctx)
+	}
+	if p.deliverer != nil {
+		beside.Go(func() { p.deliverer.serveReplays(besideCtx) })
+	} else {
+		beside.Go(func() { p.keepBeating(besideCtx) })
+	}
+	return p.watcher.Run(ctx)
+}
+
+func (p *pipeline) runOnce(ctx context.Context) (watch.Summary, error) {
+	files, err := p.watcher.Run(ctx)
+	switch {
+	case err != nil || ctx.Err() != nil:
+	case p.deliverer != nil:
+		// Replays come last, so that those requested during the pass are sent too. There is no later chance.
+		err = p.deliverer.replayDue(ctx, time.Now().AddDate(1, 0, 0))
+	default:
+		p.beat(ctx, 0)
+	}
+	p.logOverdue(map[string]bool{})
+	return files, err
+}
+
+// origins are the sources that are watched: `ship` leaves those in buckets to the functions.
+func (p *pipeline) origins() (origins []ledger.Origin) {
+	for _, loop := range p.watcher.Loops {
+		if _, configured := p.opts.Expected[loop.Name]; configured {
+			origins = append(origins, ledger.Origin{Source: loop.Name, Host: p.opts.Watch.Host})
+		}
+	}
+	return origins
+}
