@@ -14,68 +14,68 @@ import (
 type passes map[*file][]pass
 
 // firstPasses are those before any replay: each under the config of the file's first claim.
-func (w *world) firstPasses() passes {
+func (to *platform) firstPasses() passes {
 	all := passes{}
-	for _, f := range w.files {
-		config, _ := w.firstConfigs.LoadOrStore(f.Path, noSources)
-		_, mixed := w.mixed.Load(f.Path)
+	for _, f := range to.files {
+		config, _ := to.firstConfigs.LoadOrStore(f.Path, noSources)
+		_, mixed := to.mixed.Load(f.Path)
 		all[f] = []pass{{config: config.(int), mixed: mixed}}
 	}
 	return all
 }
 
 // audit holds the platform's events and the ledger against the promises.
-func (w *world) audit(all passes) {
+func (to *platform) audit(all passes) {
 	wanted := map[eventKey]int{}
 	for f, generations := range all {
 		for generation, p := range generations {
 			first := f.firstLine
-			if strings.HasSuffix(f.name, ".jsonl") && w.fate(f, p, 0) == preamble {
+			if strings.HasSuffix(f.name, ".jsonl") && to.fate(f, p, 0) == preamble {
 				first-- // JSON counts records, not lines
 			}
 			for n, k := range f.records {
-				key, fate := eventKey{f.recordID(n), generation}, w.fate(f, p, n)
-				arrivals := w.platform.arrivals[key]
+				key, fate := eventKey{f.recordID(n), generation}, to.fate(f, p, n)
+				arrivals := to.arrivals[key]
 				if fate == delivered || fate == filteredOrDelivered && len(arrivals) > 0 {
 					wanted[key] = first + n
 				}
 				if slices.ContainsFunc(arrivals, func(a arrival) bool { return filteredBy(a.by.config) == k }) {
-					w.t.Errorf("record %v was sent under a config that filters it", key)
+					to.t.Errorf("record %v was sent under a config that filters it", key)
 				}
 			}
 		}
-		w.auditReceipt(f, len(generations)-1, generations[len(generations)-1])
+		to.auditReceipt(f, len(generations)-1, generations[len(generations)-1])
 	}
 	for key := range wanted {
-		if len(w.platform.arrivals[key]) == 0 {
-			w.t.Errorf("record %v is lost", key)
+		if len(to.arrivals[key]) == 0 {
+			to.t.Errorf("record %v is lost", key)
 			break
 		}
 	}
-	for key, arrivals := range w.platform.arrivals {
+	for key, arrivals := range to.arrivals {
 		if line, ok := wanted[key]; !ok || slices.ContainsFunc(arrivals, func(a arrival) bool { return a.line != line }) {
-			w.t.Errorf("record %v came as line %d; wanted %v, as line %d", key, arrivals[0].line, ok, line)
+			to.t.Errorf("record %v came as line %d; wanted %v, as line %d", key, arrivals[0].line, ok, line)
 			break
 		}
 	}
-	if stored := len(w.platform.receiver.Events()); w.platform.dialect == elasticsearch && stored != len(wanted) {
-		w.t.Errorf("%d documents for %d records", stored, len(wanted))
+	if stored := len(to.receiver.Events()); to.dialect == elasticsearch && stored != len(wanted) {
+		to.t.Errorf("%d documents for %d records", stored, len(wanted))
 	}
-	w.auditRepeats()
+	to.auditRepeats()
 }
 
 // auditRepeats allows a record to be sent again after a request that got no answer, and
 // after a holder that was cut off: killed, or fenced. Each of those has its bound.
-func (w *world) auditRepeats() {
+func (to *platform) auditRepeats() {
 	costs := map[claim]float64{}
-	for key, arrivals := range w.platform.arrivals {
+	for key, arrivals := range to.arrivals {
 		answered := slices.DeleteFunc(slices.Clone(arrivals), func(a arrival) bool { return !a.answered })
 		slices.SortFunc(answered, func(a, b arrival) int { return cmp.Compare(a.serial, b.serial) })
 		for i := 1; i < len(answered); i++ {
 			earlier := answered[i-1]
 			switch by := earlier.by; {
 			case earlier.serial == answered[i].serial || !by.killed.Load() && by.lag == 0:
-				w.t.Errorf("record %v was acknowledged to claim %d of %s, which was not cut off, and sent again by claim %d",
+				to.t.Errorf("record %v was acknowledged to claim %d of %s, which was not cut off, and sent again by claim %d",
 					key, earlier.serial, by.started.Format(time.TimeOnly), answered[i].serial)
 				return
 			case by.lag > 0:
@@ -86,26 +86,27 @@ func (w *world) auditRepeats() {
 		}
 	}
 	for cutOff, cost := range costs {
-		w.note("cut-off with repeats")
-		if cost > float64(cutOff.by.mayRepeat) {
-			w.t.Errorf("one cut-off repeated %.0f bytes of events, and 2 x workers batches hold %d", cost, cutOff.by.mayRepeat)
+		to.note("cut-off with repeats")
+		opts := cutOff.by.sinks[to.name]
+		if mayRepeat := 2 * opts.Workers * opts.MaxBatchSize; cost > float64(mayRepeat) {
+			to.t.Errorf("one cut-off repeated %.0f bytes of events, and 2 x workers batches hold %d", cost, mayRepeat)
 		}
 	}
 }
 
-func (w *world) auditReceipt(f *file, generation int, p pass) {
+func (to *platform) auditReceipt(f *file, generation int, p pass) {
 	var unsure int64
 	var counts ledger.Counts
 	var rejects event.Ranges
 	for n := range f.records {
-		switch w.fate(f, p, n) {
+		switch to.fate(f, p, n) {
 		case preamble:
 			continue
 		case filtered:
 			counts.Filtered++
 		case filteredOrDelivered:
 			counts.Filtered++
-			if len(w.platform.arrivals[eventKey{f.recordID(n), generation}]) > 0 {
+			if len(to.arrivals[eventKey{f.recordID(n), generation}]) > 0 {
 				unsure++
 			}
 		case delivered:
@@ -117,7 +118,7 @@ func (w *world) auditReceipt(f *file, generation int, p pass) {
 		}
 		counts.Read++
 	}
-	item, state := w.item(f), ledger.Done
+	item, state := to.item(f), ledger.Done
 	if f.cut {
 		state = ledger.Failed
 	}
@@ -126,23 +127,23 @@ func (w *world) auditReceipt(f *file, generation int, p pass) {
 		counts.Delivered, counts.Filtered = counts.Delivered+more, counts.Filtered-more
 	}
 	if item.State != state || item.Checkpoint.Counts != counts {
-		w.t.Errorf("%s is %s (%s) with %+v; want %s with %+v", f.name, item.State, item.Error, item.Checkpoint.Counts, state, counts)
+		to.t.Errorf("%s is %s (%s) with %+v; want %s with %+v", f.name, item.State, item.Error, item.Checkpoint.Counts, state, counts)
 	}
 
 	var stored event.Ranges
 	var total int64
-	for reject, err := range w.table.Rejects(w.t.Context(), item.File.ID(), item.Checkpoint.Rejects) {
+	for reject, err := range to.table.Rejects(to.t.Context(), item.ID(), item.Checkpoint.Rejects) {
 		if err != nil || reject.Reason == "" || !rejects.Covers(reject.Range) {
-			w.t.Errorf("%s: wrong reject %+v, %v", f.name, reject, err)
+			to.t.Errorf("%s: wrong reject %+v, %v", f.name, reject, err)
 		}
 		stored, total = stored.Add(reject.Range), total+reject.Len()
 	}
 	if !slices.Equal(stored, rejects) || total != counts.Rejected {
-		w.t.Errorf("%s has %d stored rejects %v; want %v", f.name, total, stored, rejects)
+		to.t.Errorf("%s has %d stored rejects %v; want %v", f.name, total, stored, rejects)
 	}
 
-	expires := !w.local && !f.external && state == ledger.Done && counts.Rejected == 0
-	if tagged := w.bucket.all()[item.Object.Key].tagged; tagged != expires {
-		w.t.Errorf("%s is set to expire: %v", f.name, tagged)
+	expires := !to.local && !f.external && to.isClean(f)
+	if tagged := to.bucket.all()[item.Object.Key].tagged; tagged != expires {
+		to.t.Errorf("%s is set to expire: %v", f.name, tagged)
 	}
 }

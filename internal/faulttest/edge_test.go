@@ -58,7 +58,7 @@ func (w *world) writeSlowly(f *file) {
 // leftTheEdge reports whether afterRead has deleted f, or has had to keep it.
 func (w *world) leftTheEdge(f *file) bool {
 	_, err := os.Stat(f.Path)
-	item := w.item(f)
+	item := w.platforms[0].item(f)
 	if mustStay := w.local && item.State != "" && item.Ended() && (f.cut || item.Checkpoint.Counts.Rejected > 0); mustStay {
 		w.must(err)
 		return true

@@ -56,11 +56,14 @@ const (
 	strict = "strict"
 )
 
-func sources(config int) map[string]ingest.Source {
+func (w *world) sources(config int) map[string]ingest.Source {
 	if config == noSources {
 		return nil
 	}
-	common := ingest.Source{Sinks: []string{"out"}, Settings: ingest.Settings{Decode: decode.Options{Mode: decode.Auto}, LineNumbers: true}}
+	common := ingest.Source{Settings: ingest.Settings{Decode: decode.Options{Mode: decode.Auto}, LineNumbers: true}}
+	for _, p := range w.platforms {
+		common.Sinks = append(common.Sinks, p.name)
+	}
 	common.Transform.Steps = transform.Steps{&filter.Regex{Mode: filter.Exclude, Pattern: string(noise)}, &filter.Regex{Mode: filter.Exclude, Pattern: string(filteredBy(config))}}
 	withPreamble, checked := common, common
 	withPreamble.Decode.PreambleLines = new(config - firstConfig)
@@ -185,7 +188,7 @@ const (
 )
 
 // fate says what must become of a record.
-func (w *world) fate(f *file, p pass, n int) fate {
+func (to *platform) fate(f *file, p pass, n int) fate {
 	switch k := f.records[n]; {
 	case n == 0 && p.config == secondConfig && f.Source == logs && f.Stream == "":
 		return preamble
@@ -193,7 +196,7 @@ func (w *world) fate(f *file, p pass, n int) fate {
 		return filteredOrDelivered
 	case k == noise || k == filteredBy(p.config):
 		return filtered
-	case k == huge || k == broken || !p.mended && (k == bulky || k == toxic || k == poison && w.platform.looksAtEvents()):
+	case k == huge || k == broken || !p.mended && (k == bulky || k == toxic || k == poison && to.looksAtEvents()):
 		return rejected
 	}
 	return delivered

@@ -27,8 +27,10 @@ const (
 	plainHTTP     = "type: http"
 )
 
-// platform is the log platform. It notes each event that it takes, and from whom.
+// platform is the log platform behind one sink. It notes each event that it takes, and from whom.
 type platform struct {
+	*world
+	name    string
 	dialect string
 	// refusal is its status for a request that holds a toxic record.
 	refusal  int
@@ -36,6 +38,11 @@ type platform struct {
 	token    atomic.Int64
 	down     outage
 	mended   atomic.Bool
+
+	// firstConfigs holds for each path the config under which its item was first claimed.
+	firstConfigs sync.Map
+	// mixed holds the paths that were claimed under another config later.
+	mixed sync.Map
 
 	mu       sync.Mutex
 	arrivals map[eventKey][]arrival
@@ -54,6 +61,16 @@ type arrival struct {
 	answered bool
 }
 
+// addPlatform gives every source one more sink.
+func (w *world) addPlatform() {
+	p := &platform{world: w, name: fmt.Sprint("sink", len(w.platforms)), refusal: http.StatusBadRequest, arrivals: map[eventKey][]arrival{}}
+	p.dialect, p.receiver.Answer = pick(w.dice, logScale, splunk, elasticsearch, plainHTTP), p.answer
+	if w.timeout > time.Minute && w.oneIn(2) { // blaming a record for a 500 takes longer than the short timeouts
+		p.refusal = http.StatusInternalServerError
+	}
+	w.platforms = append(w.platforms, p)
+}
+
 func (p *platform) looksAtEvents() bool {
 	return p.dialect == splunk || p.dialect == elasticsearch
 }
@@ -70,7 +87,10 @@ func (p *platform) secret() sinktest.Secrets {
 }
 
 // sinkClient is the network between a process and the platform.
-type sinkClient struct{ *process }
+type sinkClient struct {
+	*process
+	platform *platform
+}
 
 // trip goes with a request, and tells the platform whose it is.
 type trip struct {
@@ -91,8 +111,10 @@ func (c sinkClient) RoundTrip(request *http.Request) (*http.Response, error) {
 	lost := c.firstToStrike(gatewayError, lostConnection, hungConnection)
 	if lost == "" || c.oneIn(2) {
 		t := trip{c.process, lost == "", map[string]*claim{}}
-		for path, held := range c.claims.Range {
-			t.claims[path.(string)] = held.(*claim)
+		for key, held := range c.claims.Range {
+			if key := key.(claimKey); key.sink == c.platform.name {
+				t.claims[key.path] = held.(*claim)
+			}
 		}
 		response, err := c.platform.receiver.RoundTrip(request.WithContext(context.WithValue(ctx, tripKey{}, t)))
 		time.Sleep(c.upTo(maxLatency))
@@ -112,8 +134,8 @@ func (c sinkClient) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, errors.New("connection lost")
 }
 
-func (w *world) answer(x *sinktest.Exchange) {
-	p := w.platform
+func (p *platform) answer(x *sinktest.Exchange) {
+	w := p.world
 	switch w.firstToStrike(sinkOutage, expiredToken) {
 	case sinkOutage:
 		p.down.begin(w.upTo(20 * time.Minute))
@@ -138,26 +160,27 @@ func (w *world) answer(x *sinktest.Exchange) {
 	case w.strikes(loginPage):
 		x.LoginPage()
 	default:
-		p.note(x, w.take(x))
+		p.record(x, p.take(x))
 	}
 }
 
 // take answers event by event where the dialect can, and returns those that it took.
-func (w *world) take(x *sinktest.Exchange) (taken []sinktest.Event) {
+func (p *platform) take(x *sinktest.Exchange) (taken []sinktest.Event) {
+	w := p.world
 	is := func(k kind) func(sinktest.Event) bool {
 		return func(e sinktest.Event) bool {
-			return !w.platform.mended.Load() && strings.Contains(e.Text("kind")+e.Text("message"), string(k))
+			return !p.mended.Load() && strings.Contains(e.Text("kind")+e.Text("message"), string(k))
 		}
 	}
 	isPoison, isToxic := is(poison), is(toxic)
 	if slices.ContainsFunc(x.Events, isToxic) {
 		w.note("request with a toxic record")
-		if w.platform.dialect != elasticsearch {
-			x.Reply(w.platform.refusal, "the request was refused")
+		if p.dialect != elasticsearch {
+			x.Reply(p.refusal, "the request was refused")
 			return nil
 		}
 	}
-	switch w.platform.dialect {
+	switch p.dialect {
 	case elasticsearch:
 		busy := w.strikes(refusedDocuments)
 		x.Items(func(e sinktest.Event) (int, string) {
@@ -166,7 +189,7 @@ func (w *world) take(x *sinktest.Exchange) (taken []sinktest.Event) {
 			} else if isPoison(e) {
 				return http.StatusBadRequest, "mapper_parsing_exception"
 			} else if isToxic(e) {
-				return w.platform.refusal, map[int]string{400: "illegal_argument_exception", 500: "fail_processor_exception"}[w.platform.refusal]
+				return p.refusal, map[int]string{400: "illegal_argument_exception", 500: "fail_processor_exception"}[p.refusal]
 			}
 			taken = append(taken, e)
 			return http.StatusCreated, ""
@@ -192,10 +215,10 @@ func keyOf(e sinktest.Event) eventKey {
 	return eventKey{id, generation}
 }
 
-func (p *platform) note(x *sinktest.Exchange, taken []sinktest.Event) {
+func (p *platform) record(x *sinktest.Exchange, taken []sinktest.Event) {
 	t := x.Request.Context().Value(tripKey{}).(trip)
 	// An event that is larger than a batch makes one by itself.
-	size := float64(min(x.Size, t.sink.MaxBatchSize)) / float64(len(x.Events))
+	size := float64(min(x.Size, t.sinks[p.name].MaxBatchSize)) / float64(len(x.Events))
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, e := range taken {

@@ -27,12 +27,12 @@ import (
 type process struct {
 	*world
 	config     int
-	sink       sink.Options
+	sinks      map[string]sink.Options
 	invocation atomic.Pointer[invocation]
 	// spared keeps kills and a failing ledger from it while it holds a file that is
 	// close to failing for its crashes.
 	spared atomic.Bool
-	// claims holds the latest *claim for each path.
+	// claims holds the latest *claim for each claimKey.
 	claims sync.Map
 }
 
@@ -48,9 +48,11 @@ type invocation struct {
 	killed atomic.Bool
 	// heldUp is set if the ledger failed it, which is its only excuse for a timeout.
 	heldUp atomic.Bool
-	// mayRepeat is the most bytes of events that its death may cost.
-	mayRepeat int
+	// sinks bound what its death may cost.
+	sinks map[string]sink.Options
 }
+
+type claimKey struct{ path, sink string }
 
 // claim is one holding of a file.
 type claim struct {
@@ -59,12 +61,15 @@ type claim struct {
 }
 
 func (w *world) newProcess() *process {
-	p := &process{world: w, config: int(w.config.Load())}
-	keys := fmt.Sprintf("%s, %s, token: '${ssm:/token}', compression: none, workers: %d, maxBatchSize: %d, maxEventSize: %d, timeout: %v",
-		w.platform.dialect, sinktest.URL, 1+w.IntN(4), 1000+w.IntN(3000), maxEventSize, pick(w.dice, 5*time.Second, time.Minute))
-	p.sink = sinktest.Options(keys, sinkClient{p}, w.platform.secret())
-	if w.oneIn(20) {
-		p.sink.Compression = sink.Gzip
+	p := &process{world: w, config: int(w.config.Load()), sinks: map[string]sink.Options{}}
+	for _, to := range w.platforms {
+		keys := fmt.Sprintf("%s, %s, token: '${ssm:/token}', compression: none, workers: %d, maxBatchSize: %d, maxEventSize: %d, timeout: %v",
+			to.dialect, sinktest.URL, 1+w.IntN(4), 1000+w.IntN(3000), maxEventSize, pick(w.dice, 5*time.Second, time.Minute))
+		opts := sinktest.Options(keys, sinkClient{p, to}, to.secret())
+		if w.oneIn(20) {
+			opts.Compression = sink.Gzip
+		}
+		p.sinks[to.name] = opts
 	}
 	return p
 }
@@ -102,10 +107,13 @@ func (in *invocation) kill() {
 
 // claimed notes a claim as it reaches the table.
 func (p *process) claimed(by *invocation, item ledger.Item) {
-	p.claims.Store(item.File.Path, &claim{by, item.Stamp.Serial})
-	if p.config != noSources {
-		if first, _ := p.firstConfigs.LoadOrStore(item.File.Path, p.config); first != p.config {
-			p.mixed.Store(item.File.Path, true)
+	p.claims.Store(claimKey{item.File.Path, item.Sink}, &claim{by, item.Stamp.Serial})
+	for _, to := range p.platforms {
+		if to.name != item.Sink || p.config == noSources {
+			continue
+		}
+		if first, _ := to.firstConfigs.LoadOrStore(item.File.Path, p.config); first != p.config {
+			to.mixed.Store(item.File.Path, true)
 		}
 	}
 	if item.Crashes >= ledger.CrashesFail-2 {
@@ -117,11 +125,10 @@ func (p *process) claimed(by *invocation, item ledger.Item) {
 func (p *process) invoke(ingests bool, work func(context.Context)) (alive bool) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	in := &invocation{started: time.Now(), config: p.config, stop: stop, ingests: ingests}
+	in := &invocation{started: time.Now(), config: p.config, sinks: p.sinks, stop: stop, ingests: ingests}
 	if ingests && !p.local && p.strikes(staleLease) {
 		in.lag = p.timeout + 10*time.Second
 	}
-	in.mayRepeat = 2 * p.sink.Workers * p.sink.MaxBatchSize
 	p.invocation.Store(in)
 	p.spared.Store(false)
 	if p.local {
@@ -142,16 +149,18 @@ func (p *process) invoke(ingests bool, work func(context.Context)) (alive bool) 
 }
 
 func (p *process) worker() *ingest.Worker {
-	out, err := sink.New(p.sink)
-	if err != nil {
-		p.t.Error(err)
+	sinks := map[string]*sink.Sink{}
+	for name, opts := range p.sinks {
+		out, err := sink.New(opts)
+		p.must(err)
+		sinks[name] = out
 	}
-	return &ingest.Worker{Ledger: tableClient{p}, Sources: sources(p.config), Sinks: map[string]*sink.Sink{"out": out}, Log: p.log, Exclusive: p.local}
+	return &ingest.Worker{Ledger: tableClient{p}, Sources: p.sources(p.config), Sinks: sinks, Log: p.log, Exclusive: p.local}
 }
 
 func (p *process) options() cloud.Options {
 	opts := cloud.Options{Bucket: bucketName, S3: s3Client{p}, SQS: sqsClient{p}, Ledger: tableClient{p}, Log: p.log, Metrics: io.Discard}
-	for _, name := range slices.Sorted(maps.Keys(sources(p.config))) {
+	for _, name := range slices.Sorted(maps.Keys(p.sources(p.config))) {
 		pattern, _ := bucket.ParsePattern("s3://" + bucketName + "/" + name + "/")
 		opts.External = append(opts.External, cloud.External{Name: name, Include: []bucket.Pattern{pattern}})
 	}

@@ -14,14 +14,14 @@ import (
 func TestADaysOutageMultipliesNoMessages(t *testing.T) {
 	const files, length, longestPause = 2, 24 * time.Hour, 32 * time.Minute
 	inWorld(t, 1, newTally(), func(w *world) {
-		w.platform.down.begin(length)
+		w.platforms[0].down.begin(length)
 		w.run(func() {
 			for range files {
 				w.drop(w.newFile(".log", 3))
 			}
 			time.Sleep(length)
 		})
-		w.audit(w.firstPasses())
+		w.platforms[0].audit(w.platforms[0].firstPasses())
 		if _, sent := w.queue.counts(); sent > files*int(length/longestPause+5) {
 			w.t.Errorf("%d files took %d messages", files, sent)
 		}
@@ -38,12 +38,12 @@ func TestAFileThatKillsItsWorkerFailsAndHoldsUpNothing(t *testing.T) {
 		killer := w.files[0]
 		w.fatal = killer.Source + "/" + killer.name
 		w.run(func() {})
-		if item := w.item(killer); item.State != ledger.Failed || !strings.Contains(item.Error, "died 5 times") {
+		if item := w.platforms[0].item(killer); item.State != ledger.Failed || !strings.Contains(item.Error, "died 5 times") {
 			w.t.Errorf("it is %s: %s", item.State, item.Error)
 		}
-		sent := w.firstPasses()
+		sent := w.platforms[0].firstPasses()
 		delete(sent, killer)
-		w.audit(sent)
+		w.platforms[0].audit(sent)
 	})
 }
 
@@ -78,4 +78,26 @@ func TestTheSweepTakesABacklogInSteps(t *testing.T) {
 			w.t.Errorf("the queue was filled to %d", waiting)
 		}
 	})
+}
+
+func TestASinkThatIsDownHoldsUpNoOther(t *testing.T) {
+	for dead := range 2 {
+		inWorld(t, 1, newTally(), func(w *world) {
+			w.addPlatform()
+			w.platforms[dead].down.begin(3 * time.Hour)
+			w.run(func() {
+				for range 5 {
+					f := w.newFile(".csv", 3)
+					w.drop(f)
+					time.Sleep(2 * time.Minute)
+					if item := w.platforms[1-dead].item(f); item.State != ledger.Done {
+						w.t.Errorf("%s is %s: %s", f.name, item.State, item.Error)
+					}
+				}
+			})
+			for _, p := range w.platforms {
+				p.audit(p.firstPasses())
+			}
+		})
+	}
 }

@@ -28,6 +28,9 @@ func TestSchedules(t *testing.T) {
 			t.Parallel()
 			inWorld(t, seed, seen, func(w *world) {
 				w.local, w.rates = seed%6 == 5, w.dice.rates()
+				if seed%3 == 1 { // which is never local
+					w.addPlatform()
+				}
 				if sent := w.deliverInAStorm(); !w.t.Failed() {
 					w.replayInAStorm(sent)
 				}
@@ -37,7 +40,7 @@ func TestSchedules(t *testing.T) {
 }
 
 // deliverInAStorm drops files, and deploys new configs while they are under way.
-func (w *world) deliverInAStorm() passes {
+func (w *world) deliverInAStorm() map[*platform]passes {
 	for range 1 + w.IntN(4) {
 		f := w.newFile(pick(w.dice, ".log", ".log", ".csv", ".csv", ".jsonl", ".gz", ".cut.gz", ".segment"), pick(w.dice, 3, 40, 200, 200+w.IntN(300)))
 		if f.onDisk = !f.external && f.Stream == "" && w.oneIn(2); f.onDisk {
@@ -58,16 +61,31 @@ func (w *world) deliverInAStorm() passes {
 			w.config.Add(1)
 		}
 	})
-	sent := w.firstPasses()
-	w.audit(sent)
+	sent := map[*platform]passes{}
+	for _, p := range w.platforms {
+		sent[p] = p.firstPasses()
+		p.audit(sent[p])
+	}
 	return sent
 }
 
-// replayInAStorm mends the platform, and asks for what an operator might.
-func (w *world) replayInAStorm(sent passes) {
-	w.platform.mended.Store(true)
+func (w *world) replayInAStorm(sent map[*platform]passes) {
+	for _, p := range w.platforms {
+		p.requestReplays(sent[p])
+	}
+	w.storm.begin(w.upTo(time.Hour))
+	w.run(func() {})
+	for _, p := range w.platforms {
+		p.audit(sent[p])
+	}
+}
+
+// requestReplays mends the platform, and asks for what an operator might.
+func (p *platform) requestReplays(sent passes) {
+	w := p.world
+	p.mended.Store(true)
 	for _, f := range w.files {
-		item, what := w.item(f), ledger.ReplayAll
+		item, what := p.item(f), ledger.ReplayAll
 		if f.onDisk && w.local {
 			f.Version = item.File
 			w.offered.Store(f.ID(), f.File) // afterRead may have deleted it, so this is the operator's copy
@@ -90,7 +108,4 @@ func (w *world) replayInAStorm(sent passes) {
 			w.t.Error(err)
 		}
 	}
-	w.storm.begin(w.upTo(time.Hour))
-	w.run(func() {})
-	w.audit(sent)
 }

@@ -60,7 +60,7 @@ func (t *memoryTable) Swap(_ context.Context, was ledger.Stamp, item ledger.Item
 	data, err := codec.MarshalItem(item)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	id := item.File.ID()
+	id := item.ID()
 	if stored := t.items[id].Stamp; stored != was && (stored.Token != item.Stamp.Token || stored.Serial > item.Stamp.Serial) {
 		return ledger.ErrConflict
 	}
@@ -72,7 +72,7 @@ func (t *memoryTable) PutRejects(_ context.Context, item ledger.Item, page int, 
 	data, err := codec.MarshalRejects(rejects)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	key := pageKey{item.File.ID(), page}
+	key := pageKey{item.ID(), page}
 	if t.pages[key].Stamp.Serial > item.Stamp.Serial {
 		return ledger.ErrConflict
 	}

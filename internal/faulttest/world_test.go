@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
-	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -37,12 +37,8 @@ type world struct {
 	queue     *memoryQueue
 	table     *memoryTable
 	tableDown outage
-	platform  *platform
+	platforms []*platform
 	config    atomic.Int32
-	// firstConfigs holds for each path the config under which it was first claimed.
-	firstConfigs sync.Map
-	// mixed holds the paths that were claimed under another config later.
-	mixed sync.Map
 
 	rates map[fault]float64
 	storm outage
@@ -62,15 +58,13 @@ func inWorld(t *testing.T, seed int, seen *tally, body func(*world)) {
 		w.timeout = pick(w.dice, 20*time.Second, 20*time.Second, time.Minute, 15*time.Minute)
 		w.queue = &memoryQueue{world: w}
 		w.bucket = &memoryBucket{queue: w.queue, objects: map[string]object{}}
-		w.platform = &platform{dialect: pick(w.dice, logScale, splunk, elasticsearch, plainHTTP), arrivals: map[eventKey][]arrival{}}
-		w.platform.refusal = http.StatusBadRequest
-		if w.timeout > time.Minute && w.oneIn(2) { // blaming a record for a 500 takes longer than the short timeouts
-			w.platform.refusal = http.StatusInternalServerError
-		}
-		w.platform.receiver.Answer = w.answer
+		w.addPlatform()
 		w.config.Store(firstConfig)
 		if body(w); t.Failed() {
-			t.Logf("sink %s, local %v, timeout %v, rates %v\n%s", w.platform.dialect, w.local, w.timeout, w.rates, log.Bytes()[max(0, log.Len()-20_000):])
+			for _, p := range w.platforms {
+				t.Log(p.name, p.dialect)
+			}
+			t.Logf("local %v, timeout %v, rates %v\n%s", w.local, w.timeout, w.rates, log.Bytes()[max(0, log.Len()-20_000):])
 		}
 	})
 }
@@ -192,15 +186,24 @@ func (w *world) atRest() bool {
 		}
 	}
 	waiting, _ := w.queue.counts()
-	return len(rows) >= len(w.files) && waiting == 0 && w.edges.Load() == 0
+	return len(rows) >= len(w.files)*len(w.platforms) && waiting == 0 && w.edges.Load() == 0
 }
 
-func (w *world) item(f *file) (found ledger.Item) {
+func (p *platform) item(f *file) (found ledger.Item) {
+	w := p.world
 	for item, err := range w.table.List(w.t.Context(), ledger.Query{Path: f.Path}) {
+		if err == nil && item.Sink != p.name {
+			continue
+		}
 		if err != nil || found.State != "" {
 			w.t.Errorf("%s has several items, or %v", f.name, err)
 		}
 		found = item
 	}
 	return found
+}
+
+// isClean reports whether f is done with no rejects in every sink.
+func (w *world) isClean(f *file) bool {
+	return !slices.ContainsFunc(w.platforms, func(p *platform) bool { return !p.item(f).Clean() })
 }
