@@ -21,20 +21,21 @@ import (
 func main() {
 	heap.Tighten()
 	setup.Serve(func(f setup.Function) (any, error) {
-		sinks, err := openSinks(f)
-		worker := &ingest.Worker{Ledger: f.Options.Ledger, Sources: f.Config.Ingest(), Sinks: sinks, Log: f.Options.Log}
+		secrets := secret.New(func(context.Context) (aws.Config, error) { return f.AWS, nil })
+		sinks, err := openSinks(f, secrets)
+		worker := &ingest.Worker{Ledger: f.Options.Ledger, Sources: f.Config.Ingest(), Sinks: sinks, Secrets: secrets, Log: f.Options.Log}
 		return notify.New(f.Options, worker).Handle, err
 	})
 }
 
 // openSinks gives this function its share of each sink's maxSendRate.
-func openSinks(f setup.Function) (map[string]*sink.Sink, error) {
+func openSinks(f setup.Function, secrets *secret.Store) (map[string]*sink.Sink, error) {
 	const variable = "SNAPSHIP_MAX_CONCURRENCY"
 	functions, err := strconv.ParseInt(cmp.Or(os.Getenv(variable), "1"), 10, 64)
 	if err != nil || functions < 1 {
 		return nil, fmt.Errorf("%s is %q; it must be 1 or more", variable, os.Getenv(variable))
 	}
-	all, err := f.Config.Sinks(secret.New(func(context.Context) (aws.Config, error) { return f.AWS, nil }))
+	all, err := f.Config.Sinks(secrets)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,9 @@ import (
 // An object is the file as it is, or in zstd's seekable format: an optional frame
 // for the label, frames of frameSize raw bytes, and a table of their sizes.
 const (
-	formatVersion = "1"
+	formatRaw = "1"
+	// formatDecoded has a file's finished records in place of the file, always in frames.
+	formatDecoded = "2"
 	frameSize     = 1 << 20
 	// maxFrame is more than zstd makes of frameSize bytes that do not compress.
 	maxFrame = frameSize + 4096
@@ -67,6 +69,9 @@ func (f File) label() (string, error) {
 			values.Set(name, value)
 		}
 	}
+	if f.Resend {
+		values.Set("resend", "true")
+	}
 	if f.Stream != "" {
 		start, err := json.Marshal(f.Start)
 		if err != nil {
@@ -98,6 +103,7 @@ func (f *File) readLabel(label string, id ID) error {
 	for i, name := range names {
 		f.Fields[name] = texts[i]
 	}
+	f.Resend = values.Has("resend")
 	if values.Has("settings") {
 		f.Settings = []byte(values.Get("settings"))
 	}

@@ -215,7 +215,7 @@ func TestAnObjectMustFitItsKey(t *testing.T) {
 	}
 	cut := func(o *object) { o.Body = o.Body[:len(o.Body)-1] }
 	f("segment", func(o *object) { o.Metadata = nil }, "lacks snapship's metadata")
-	f("segment", set("snapship-format", "1", "2"), "upgrade snapship")
+	f("segment", set("snapship-format", "1", "3"), "upgrade snapship")
 	f("segment", set("snapship-packing", "zstd", "lz4"), `packed as "lz4"`)
 	f("segment", set("snapship-label", "app.csv", "other.csv"), "the path in its label")
 	f("segment", set("snapship-label", "%3A12", "%3A0"), "the start in its label")

@@ -58,21 +58,25 @@ func (p *Packer) Pack(ctx context.Context, file File) (*Packed, error) {
 	if err != nil {
 		return nil, err
 	}
+	var checked io.Reader = &exactly{Reader: opened, left: size}
+	format, suffix := formatRaw, ".zst"
+	if file.Decoded && file.Gap == "" {
+		checked, size, format, suffix = opened, unknownSize, formatDecoded, file.decodedSuffix()
+	}
 	const headSize = 64
-	content := bufio.NewReaderSize(&exactly{Reader: opened, left: size}, headSize)
-	head, err := content.Peek(int(min(size, headSize)))
+	content := bufio.NewReaderSize(checked, headSize)
+	head, err := content.Peek(int(max(0, min(size, headSize))))
 	if err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
 
 	frames := &frameMaker{Packer: p, ctx: ctx, content: content, left: size}
-	o := &Packed{Metadata: map[string]string{metaFormat: formatVersion, metaPacking: packedFrames, metaLabel: label}, Reader: frames, Closer: opened}
-	suffix := ".zst"
+	o := &Packed{Metadata: map[string]string{metaFormat: format, metaPacking: packedFrames, metaLabel: label}, Reader: frames, Closer: opened}
 	if len(label) > maxInlineLabel {
 		delete(o.Metadata, metaLabel)
 		frames.ready = append(appendWords(nil, labelMagic, uint32(len(label))), label...)
 		frames.table = appendWords(nil, uint32(len(frames.ready)), 0)
-	} else if file.Stream == "" && p.compressed(head) {
+	} else if file.Stream == "" && !file.Decoded && p.compressed(head) {
 		o.Reader, o.Metadata[metaPacking], suffix = content, packedAsIs, ""
 	}
 	if o.Key, err = file.key(file.SHA256, suffix); err != nil {
@@ -102,12 +106,14 @@ func (e *exactly) Read(p []byte) (n int, _ error) {
 	return n, e.err
 }
 
+const unknownSize = -1
+
 // frameMaker reads as a file's frames, and then their table.
 type frameMaker struct {
 	*Packer
 	ctx     context.Context
 	content io.Reader
-	left    int64 // bytes of the file not yet read
+	left    int64 // bytes of the file not yet read, or unknownSize
 	frame   []byte
 	table   []byte
 	ready   []byte // made and not yet read
@@ -136,7 +142,10 @@ func (m *frameMaker) next() ([]byte, error) {
 		m.frame = nil // the upload may take long yet
 		return tableFrame(m.table), io.EOF
 	}
-	size := min(m.left, frameSize)
+	size := int64(frameSize)
+	if m.left != unknownSize {
+		size = min(m.left, frameSize)
+	}
 	if size > smallFrame {
 		select {
 		case m.places <- struct{}{}:
@@ -147,12 +156,31 @@ func (m *frameMaker) next() ([]byte, error) {
 	}
 	raw := m.buffers.get(size)[:size]
 	defer m.buffers.put(raw)
-	if err := readFull(m.content, raw); err != nil {
+	raw, err := m.fill(raw)
+	if err != nil || len(raw) == 0 {
 		return nil, err
 	}
-	m.frame, m.left = m.encoder.EncodeAll(raw, m.frame[:0]), m.left-size
-	m.table = appendWords(m.table, uint32(len(m.frame)), uint32(size))
+	m.frame = m.encoder.EncodeAll(raw, m.frame[:0])
+	m.table = appendWords(m.table, uint32(len(m.frame)), uint32(len(raw)))
 	return m.frame, nil
+}
+
+// fill returns less than raw only at the end of content whose size is not known.
+func (m *frameMaker) fill(raw []byte) ([]byte, error) {
+	if m.left != unknownSize {
+		m.left -= int64(len(raw))
+		return raw, readFull(m.content, raw)
+	}
+	for filled := 0; filled < len(raw); {
+		n, err := m.content.Read(raw[filled:])
+		if filled += n; err == io.EOF { //nolint:errorlint // a wrapped EOF is no clean end
+			m.left = 0
+			return raw[:filled], nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return raw, nil
 }
 
 // readFull is io.ReadFull for bytes that must be there: it never gives io.EOF.

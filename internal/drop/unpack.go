@@ -39,12 +39,13 @@ func (u *Unpacker) Unpack(ctx context.Context, object Stored) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	switch format := object.Metadata[metaFormat]; format {
-	case formatVersion:
+	format := object.Metadata[metaFormat]
+	switch format {
+	case formatRaw, formatDecoded:
 	case "":
 		return File{}, damaged("it lacks snapship's metadata; other tools' objects belong outside %s", Prefix)
 	default:
-		return File{}, damaged("its format is version %.20q, and this snapship reads version %s; upgrade snapship", format, formatVersion)
+		return File{}, damaged("its format is version %.20q, and this snapship reads versions up to %s; upgrade snapship", format, formatDecoded)
 	}
 	frames := frames{Unpacker: u, object: object, size: version.Size}
 	label, inline := object.Metadata[metaLabel]
@@ -58,14 +59,22 @@ func (u *Unpacker) Unpack(ctx context.Context, object Stored) (File, error) {
 	if err := file.readLabel(label, id); err != nil {
 		return File{}, err
 	}
+	if file.Decoded = format == formatDecoded; file.Decoded != (PassOf(object.Key) >= 0) {
+		return File{}, damaged("its key does not fit its format, version %s", format)
+	}
+	if file.Decoded {
+		if frames.size, err = frames.contentSize(ctx); err != nil {
+			return File{}, err
+		}
+	}
 	packing := object.Metadata[metaPacking]
-	asIs := packing == packedAsIs && object.Size == version.Size
+	asIs := packing == packedAsIs && !file.Decoded && object.Size == version.Size
 	if !asIs && packing != packedFrames {
 		return File{}, damaged("its %d bytes, packed as %.20q, are not the %d that its key names", object.Size, packing, version.Size)
 	}
 	file.Open = func(ctx context.Context, offset int64) (io.ReadCloser, error) {
 		switch within := offset - version.Offset; {
-		case within < 0 || within > version.Size:
+		case within < 0 || within > frames.size:
 			return nil, damaged("it does not hold offset %d of the file", offset)
 		case asIs:
 			return object.Range(ctx, within, object.Size), nil
@@ -121,6 +130,19 @@ func (f frames) open(ctx context.Context, offset int64) (io.ReadCloser, error) {
 		offset: skipped * frameSize, skip: offset % frameSize,
 		raw: f.buffers.get(f.size),
 	}, nil
+}
+
+// contentSize adds up the frames, of which only the last can be short. readTable checks it.
+func (f frames) contentSize(ctx context.Context) (int64, error) {
+	end, err := f.object.bytes(ctx, f.object.Size-tableEntry-tableFooter, f.object.Size)
+	if err != nil {
+		return 0, err
+	}
+	last, count := int64(binary.LittleEndian.Uint32(end[4:])), int64(binary.LittleEndian.Uint32(end[tableEntry:]))
+	if f.first > 0 {
+		count--
+	}
+	return max(0, (count-1)*frameSize+last), nil
 }
 
 // readTable returns the packed size of each frame, and where the frames end.

@@ -78,8 +78,15 @@ type File struct {
 	Settings []byte
 	// Gap, if set, says why the bytes of this segment cannot be sent. Open is not called.
 	// The segment is empty if their number is not known.
-	Gap  string
-	Open Opener
+	Gap string
+	// Decoded means that Open gives the file's finished records, as package decoded writes
+	// them. Their size is not known, and offsets among them count from Version.Offset.
+	Decoded bool
+	// Pass is set if the edge host ships the decoded file again, and rises each time.
+	// Resend then asks for all records, and not only for the missing ones.
+	Pass   int64
+	Resend bool
+	Open   Opener
 }
 
 // Opener reads a version from an offset in the file's own bytes (for a segment,

@@ -14,6 +14,10 @@ type Record struct {
 	// JSON object on one line.
 	Data   []byte
 	Object bool
+	// Surplus is set for a row with more cells than columns, whose values may have shifted.
+	Surplus bool
+	// Filtered stands for a record that a filter on the edge host has dropped. It has only its Number.
+	Filtered bool
 
 	// Number counts the records of a file from 1, with no gaps: rejected ones
 	// and those of all archive members are in the same count.

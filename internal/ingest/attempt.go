@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
@@ -32,7 +31,7 @@ type attempt struct {
 	// storedChain judges the checkpoint's Uncounted records.
 	storedChain *transform.Chain
 
-	records *decode.Reader
+	records records
 	hash    *hasher
 	redo    event.Ranges
 	stream  *sink.Stream
@@ -85,7 +84,7 @@ func (a *attempt) open() (err error) {
 	if a.obstacle != nil {
 		return a.obstacle
 	}
-	source, meta, at := a.Sources[a.job.Source], a.plan.meta(a.job.File), &a.item.Checkpoint
+	source, meta, at := a.Sources[a.job.Source], a.plan.meta(a.job.File, a.note), &a.item.Checkpoint
 	meta.Parser, meta.Generation = source.Parser, a.item.Generation
 	var ctx context.Context
 	ctx, a.cancel = context.WithCancel(a.times.working)
@@ -93,14 +92,22 @@ func (a *attempt) open() (err error) {
 		Meta: meta, After: at.Position.Records, Ordered: source.Ordered,
 		Cutoff: a.times.cutoff, RefusedAt: a.item.RefusedAt, Commit: a.progress.commit,
 	})
+	if err := a.plan.chain.Load(ctx, a.Secrets); err != nil {
+		return err
+	}
+	a.plan.chain.AddFound(at.Found)
 	if err := a.checkFirst(ctx); err != nil {
+		return err
+	}
+	if err := a.confirm(ctx); err != nil {
 		return err
 	}
 	if a.redo, err = a.rejectsToRedo(ctx); err != nil {
 		return err
 	}
-	a.plan.chain.AddFound(at.Found)
-	a.hash = newHasher(a.item)
+	if !a.job.Decoded {
+		a.hash = newHasher(a.item)
+	}
 	file := a.job.File
 	file.Open = a.hash.watch(file.Open)
 	a.records, err = a.plan.open(ctx, file, at.Position, a.note)

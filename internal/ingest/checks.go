@@ -81,6 +81,7 @@ func (a *attempt) check(ctx context.Context, pass func(from event.Position) (eve
 		from = a.job.Start
 	}
 	reached, err := pass(from)
+	a.item.Checkpoint.Checking = event.Position{} // the next pass starts at the top
 	a.progress.update(func(item *ledger.Item) {
 		if err == nil {
 			item.Checkpoint.Checking, item.Checkpoint.Checked = event.Position{}, true

@@ -15,6 +15,7 @@ import (
 
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/sink"
 )
 
@@ -76,6 +77,8 @@ type Worker struct {
 	Sources map[string]Source
 	Sinks   map[string]*sink.Sink
 	Log     *slog.Logger
+	// Secrets has the keys that steps name.
+	Secrets option.SecretStore
 	// Exclusive means that no other process delivers from this ledger.
 	Exclusive bool
 

@@ -102,6 +102,11 @@ func withEdge(cloud Settings, sent []byte) (_ Settings, notes []string, err erro
 		return cloud, nil, fmt.Errorf("the edge host's settings cannot be used (%.200v); if its snapship is newer, upgrade the functions", err)
 	}
 	cloud.Decode, notes = fillIn(cloud.Decode, edge.Decode)
+	if edge.Transform.Applied != nil {
+		if cloud.Decode = edge.Decode; notes != nil {
+			notes = []string{"the edge host has decoded the file with its own reading settings, which differ from the cloud's"}
+		}
+	}
 	cloud.AllOrNothing = cloud.AllOrNothing || edge.AllOrNothing
 	cloud.LineNumbers = cloud.LineNumbers || edge.LineNumbers
 	combined, overruled, err := transform.Combine(cloud.Transform, edge.Transform)

@@ -41,6 +41,8 @@ func (a *attempt) choosePlan(item *ledger.Item) error {
 		return fmt.Errorf("the config has no source %q with a sink", a.job.Source)
 	case a.job.Unreadable != nil:
 		return a.job.Unreadable
+	case a.job.hasOtherObject(item):
+		return errOtherObject
 	}
 	today, err := a.plans.get(a.job.File, source.Settings)
 	if err != nil {
@@ -60,6 +62,9 @@ func (a *attempt) choosePlan(item *ledger.Item) error {
 	}
 	for _, note := range today.notes {
 		addNote(item, note)
+	}
+	if a.plan.chain.Private() && a.job.Object.Key != "" && a.job.Host != "" {
+		addNote(item, noteRawInBucket)
 	}
 	// Record numbers mean something only under the framing that they were counted with.
 	a.plan.Decode, item.Settings = stored.Decode, today.json

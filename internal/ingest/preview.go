@@ -10,6 +10,7 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/sink/ndjson"
 )
 
@@ -18,6 +19,8 @@ type Preview struct {
 	plan *plan
 	out  *ndjson.Printer
 	log  *slog.Logger
+	// Secrets has the keys that steps name.
+	Secrets option.SecretStore
 	// Counts are those of all files so far.
 	Counts ledger.Counts
 }
@@ -32,18 +35,26 @@ func NewPreview(settings Settings, out io.Writer, log *slog.Logger) (*Preview, e
 // decoding options with what the file's name and head decided.
 func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) (decode.Options, error) {
 	plan := p.plan.forFile(file)
+	if err := plan.chain.Load(ctx, p.Secrets); err != nil {
+		return decode.Options{}, err
+	}
+	if file.Size >= 0 { // a pipe can be read only once, and is checked at its end
+		if _, err := plan.confirm(ctx, file, file.Start); err != nil {
+			return decode.Options{}, err
+		}
+	}
 	if plan.AllOrNothing {
 		if _, err := plan.checkAll(ctx, file, file.Start, func(*event.Record) string { return "" }); err != nil {
 			return decode.Options{}, err
 		}
 	}
 	log := p.log.With("path", file.Path)
-	records, err := plan.open(ctx, file, file.Start, func(note string) { log.Info(note) })
+	records, err := plan.openRaw(ctx, file, file.Start, func(note string) { log.Info(note) })
 	if err != nil {
 		return decode.Options{}, err
 	}
 	defer records.Close()
-	p.out.Begin(plan.meta(file))
+	p.out.Begin(plan.meta(file, func(note string) { log.Warn(note) }))
 	counts, err := p.print(plan, records, log, limit-p.Counts.Delivered)
 	if counts.Marked = p.out.Marked(); counts.Marked > 0 {
 		warnOfMarks(log, counts)
@@ -52,14 +63,14 @@ func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) (decod
 	return records.Resolved(), errors.Join(err, p.out.Flush())
 }
 
-func (p *Preview) print(plan *plan, records *decode.Reader, log *slog.Logger, limit int64) (counts ledger.Counts, _ error) {
+func (p *Preview) print(plan *plan, records records, log *slog.Logger, limit int64) (counts ledger.Counts, _ error) {
 	for counts.Delivered < limit {
 		rec, err := records.Next()
 		switch {
 		case errors.Is(err, io.EOF) && counts.Delivered == 0:
 			return counts, plan.chain.CheckFound()
 		case errors.Is(err, io.EOF):
-			return counts, nil
+			return counts, plan.chain.CheckConfirmed()
 		case err != nil:
 			return counts, err
 		}

@@ -11,15 +11,37 @@ import (
 	"github.com/snapship/snapship/internal/transform"
 )
 
-// open starts to read file's records at a position. note may be nil.
-func (p *plan) open(ctx context.Context, file drop.File, from event.Position, note func(string)) (*decode.Reader, error) {
-	return decode.Open(decode.Input{
+// records are those of a file, or of an object that an edge host has decoded. decode.Reader
+// states the contract.
+type records interface {
+	Next() (*event.Record, error)
+	Position() event.Position
+	Close() error
+}
+
+// open starts to read file's records at a position.
+func (p *plan) open(ctx context.Context, file drop.File, from event.Position, note func(string)) (records, error) {
+	if file.Decoded {
+		return openFinished(ctx, file, from, note)
+	}
+	reader, err := p.openRaw(ctx, file, from, note)
+	if err != nil {
+		return nil, err
+	}
+	return reader, nil
+}
+
+func (p *plan) openRaw(ctx context.Context, file drop.File, from event.Position, note func(string)) (*censored, error) {
+	c := &censored{chain: p.chain}
+	var err error
+	c.Reader, err = decode.Open(decode.Input{
 		Name:    file.Path,
 		Size:    file.Offset + file.Size,
 		Open:    func(offset int64) (io.ReadCloser, error) { return file.Open(ctx, offset) },
-		Note:    note,
-		Columns: func(_ string, names []string) error { return p.chain.CheckColumns(names) },
+		Note:    func(text string) { note(p.chain.Censor(text)) },
+		Columns: c.checkColumns,
 	}, p.Decode, from)
+	return c, err
 }
 
 // verdict is what the transforms make of a record.
@@ -48,7 +70,7 @@ func judge(chain *transform.Chain, rec *event.Record) verdict {
 // scan shows each record after from to visit, and sends nothing. It ends at visit's first
 // error, of which io.EOF is none, and returns how far it came.
 func (p *plan) scan(ctx context.Context, file drop.File, from event.Position, visit func(*event.Record) error) (event.Position, error) {
-	records, err := p.open(ctx, file, from, nil)
+	records, err := p.open(ctx, file, from, func(string) {})
 	if err != nil {
 		return from, err
 	}
@@ -83,7 +105,11 @@ func (p *plan) checkAll(ctx context.Context, file drop.File, from event.Position
 	return reached, err
 }
 
-func (p *plan) meta(file drop.File) event.Meta {
+func (p *plan) meta(file drop.File, note func(string)) event.Meta {
+	fields, complaint := p.chain.FileFields(file.Fields, file.Path)
+	if complaint != "" {
+		note(complaint)
+	}
 	return event.Meta{
 		ID:          file.ID().Digest(),
 		Source:      file.Source,
@@ -91,6 +117,6 @@ func (p *plan) meta(file drop.File) event.Meta {
 		Path:        file.Path,
 		Modified:    file.Modified,
 		LineNumbers: p.LineNumbers,
-		Fields:      file.Fields,
+		Fields:      fields,
 	}
 }

@@ -106,3 +106,9 @@ func change(ctx context.Context, store Store, item Item) (Item, error) {
 }
 
 func (s Stamp) changeHands() Stamp { return Stamp{Token: rand.Text(), Serial: s.Serial + 1} }
+
+// Put stores a changed item, or a new one.
+func Put(ctx context.Context, store Store, item Item) error {
+	_, err := change(ctx, store, item)
+	return err
+}

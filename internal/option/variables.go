@@ -52,7 +52,7 @@ func (t *Template) Read(n Node) (err error) {
 		return n.Errorf("%v", err)
 	}
 	if !t.mayBeSecret && t.Secrets() != nil {
-		return n.Errorf("only a sink's credentials can come from Secrets Manager or Parameter Store")
+		return n.Errorf("only a sink's credentials and the key of redact can come from Secrets Manager or Parameter Store")
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package ship uploads file versions to S3, each as one object, at most once. It may
-// import bucket, decode and drop, and ingest for a source's settings.
+// import bucket, decode and drop, ledger, and ingest for a source's settings and for decoding.
 //
 //nolint:staticcheck // the uploader is deprecated, but it buffers less than its successor
 package ship
@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/feature/s3/manager"
@@ -19,10 +20,15 @@ import (
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ingest"
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/option"
 )
 
 // maxStarts is how often an upload starts over, after racing another for its key or losing its parts.
 const maxStarts = 3
+
+// decodedGrowth is more than packed records can outgrow their file, even if that was packed well.
+const decodedGrowth = 16
 
 // Client is the part of the S3 client that uploads.
 type Client interface {
@@ -40,6 +46,10 @@ type Options struct {
 	// Journals is the directory in which unfinished uploads are remembered. Without
 	// one, an interrupted upload starts over.
 	Journals string
+	// Secrets has the keys that steps name.
+	Secrets option.SecretStore
+	// Held, if set, is the path of a ledger that gets an item for each decoded file that failed or has rejects.
+	Held string
 }
 
 // Shipper uploads files. It is safe for concurrent use.
@@ -48,6 +58,11 @@ type Shipper struct {
 	opts     Options
 	packer   *drop.Packer
 	uploader *manager.Uploader
+
+	mu    sync.Mutex
+	edges map[string]*ingest.Edge
+	// holding keeps writes to the ledger of held files apart.
+	holding sync.Mutex
 }
 
 // New returns a Shipper. It does no I/O.
@@ -64,15 +79,26 @@ func New(client Client, opts Options) *Shipper {
 			u.ClientOptions = append(u.ClientOptions, throttle(opts.MaxUploadRate))
 		}
 	})
-	return &Shipper{client, opts, drop.NewPacker(decode.Compressed), uploader}
+	return &Shipper{client: client, opts: opts, packer: drop.NewPacker(decode.Compressed), uploader: uploader, edges: map[string]*ingest.Edge{}}
 }
 
 // Ship uploads file, unless its object is already there. If the file cannot be read
-// to a clean end, no object is made, and the reader's error is wrapped.
-func (s *Shipper) Ship(ctx context.Context, file drop.File) (outcome drop.Outcome, err error) {
+// to a clean end, no object is made, and the reader's error is wrapped. The file of a source
+// that removes private data is decoded first, and only its finished records leave the host.
+func (s *Shipper) Ship(ctx context.Context, file drop.File) (drop.Outcome, error) {
+	switch edge, err := s.edge(file.Source); {
+	case err != nil:
+		return drop.Waiting, err
+	case edge != nil:
+		return s.shipDecoded(ctx, edge, file, ledger.Item{}, -1)
+	}
 	if source, ok := s.opts.Sources[file.Source]; ok {
 		file.Settings = source.JSON()
 	}
+	return s.ship(ctx, file)
+}
+
+func (s *Shipper) ship(ctx context.Context, file drop.File) (outcome drop.Outcome, err error) {
 	for range maxStarts {
 		err = s.upload(ctx, file)
 		if !mustStartOver(err) {
@@ -109,6 +135,9 @@ func (s *Shipper) upload(ctx context.Context, file drop.File) error {
 		&s3.PutObjectInput{Bucket: &s.opts.Bucket, Key: &object.Key, Metadata: object.Metadata, Body: object, IfNoneMatch: aws.String("*")},
 		func(u *manager.Uploader) {
 			u.PartSize = partSize(file.Size)
+			if file.Decoded {
+				u.PartSize = partSize(file.Size * decodedGrowth)
+			}
 			if s.opts.Journals != "" {
 				u.S3 = journal
 			}

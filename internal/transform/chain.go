@@ -1,18 +1,22 @@
 package transform
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/snapship/snapship/internal/event"
+	"github.com/snapship/snapship/internal/transform/fields"
 	"github.com/snapship/snapship/internal/transform/step"
 )
 
 // Chain applies a source's Options to its records.
 type Chain struct {
-	stages []stage
+	stages  []stage
+	path    *fields.Path
+	private bool
 }
 
 // stage is a step, and what it has met in one file.
@@ -42,7 +46,16 @@ func compile(opts Options, patterns *step.Patterns) (*Chain, error) {
 	if last.For != nil {
 		c.stages = append(c.stages, stage{Step: last})
 	}
-	return c.For(time.Time{}), nil
+	c.private = slices.ContainsFunc(c.stages, func(s stage) bool { return s.Private })
+	for _, s := range c.stages {
+		for _, field := range s.Fields {
+			field.Private = c.private
+		}
+	}
+	if c.path, err = fields.NewPath(patterns, opts.PathPattern); err != nil {
+		return nil, err
+	}
+	return c.For(time.Time{}), c.checkCopies(nil)
 }
 
 // For returns the chain for one file, which only one goroutine may use. The file's mtime
@@ -56,18 +69,35 @@ func (c *Chain) For(modified time.Time) *Chain {
 		}
 		stages[i] = stage{Step: s.Step, lookups: lookups, apply: s.For(step.File{Modified: modified, Lookups: lookups})}
 	}
-	return &Chain{stages}
+	return &Chain{stages, c.path, c.private}
+}
+
+// FileFields returns the fields that every event of a file gets: static ones, and those of its
+// path. If pathPattern does not match, note says so.
+func (c *Chain) FileFields(static map[string]string, path string) (all map[string]string, note string) {
+	all, matched := c.path.Add(static, path)
+	if !matched {
+		note = "the path does not match pathPattern, so the events lack its fields"
+	}
+	return all, note
 }
 
 // Apply runs the steps on rec, and reports whether it is kept. A record that a step cannot
-// judge gets rec.Reject and is kept, so that the caller stores the reject.
+// judge gets rec.Reject and is kept, so that the caller stores the reject. A private chain
+// leaves a reject no sample.
 func (c *Chain) Apply(rec *event.Record) (keep bool) {
+	if rec.Filtered {
+		return false
+	}
 	for i := 0; i < len(c.stages) && rec.Reject == ""; i++ {
 		s := &c.stages[i]
 		if keep := s.apply(rec); !keep {
 			s.dropped = true
 			return false
 		}
+	}
+	if c.private && rec.Reject != "" {
+		rec.Data, rec.Reject = nil, c.Censor(rec.Reject)
 	}
 	return true
 }
@@ -76,7 +106,7 @@ func (c *Chain) Apply(rec *event.Record) (keep bool) {
 // Without columns there is no header, and nothing to report.
 func (c *Chain) CheckColumns(columns []string) error {
 	_, err := c.firstLack(columns, false)
-	return err
+	return cmp.Or(err, c.checkCopies(columns))
 }
 
 // NeedsFields returns the place of the first step that reads a field which text records lack,
@@ -89,9 +119,12 @@ func (c *Chain) NeedsFields() int {
 func (c *Chain) firstLack(columns []string, evenOptional bool) (place int, _ error) {
 	for i := 0; i < len(c.stages) && len(columns) > 0; i++ {
 		s := &c.stages[i]
-		for _, field := range s.Fields {
+		for j, field := range s.Fields {
 			if err := field.CheckColumns(columns); err != nil && (evenOptional || !field.Optional) {
 				return i, fmt.Errorf("%s %w", s.Name, err)
+			}
+			if slices.ContainsFunc(columns, field.IsColumn) {
+				s.lookups[j].Found = true
 			}
 		}
 		if s.Columns != nil {
@@ -107,7 +140,7 @@ func (c *Chain) CheckFound() error {
 	found := c.Found()
 	for _, s := range c.stages {
 		for _, l := range s.lookups {
-			if !s.dropped || l.Optional || l.Advice == "" || slices.Contains(found, l.String()) {
+			if !s.dropped || l.Optional || !l.Missed || slices.Contains(found, l.String()) {
 				continue
 			}
 			if !strings.HasSuffix(l.Advice, "?") {

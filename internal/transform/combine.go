@@ -25,7 +25,8 @@ const (
 func Combine(cloud, edge Options) (combined Options, notes []string, err error) {
 	combined = cloud
 	var added Options
-	combined.Steps, added.Steps = merge(cloud.Steps, edge.Steps)
+	left := slices.DeleteFunc(slices.Clone(cloud.Steps), func(opts step.Options) bool { return slices.Contains(edge.Applied, digest(opts)) })
+	combined.Steps, added.Steps = merge(left, edge.Steps)
 	switch {
 	case cloud.Timestamp.IsZero():
 		combined.Timestamp, added.Timestamp, added.Timezone = edge.Timestamp, edge.Timestamp, "UTC"
@@ -34,6 +35,11 @@ func Combine(cloud, edge Options) (combined Options, notes []string, err error) 
 	}
 	if cloud.Timezone != "" && edge.Timezone != "" && cloud.Timezone != edge.Timezone {
 		notes = append(notes, fmt.Sprintf("the edge host sets timezone %.60q and the cloud %q; the cloud's was used", edge.Timezone, cloud.Timezone))
+	}
+	if cloud.PathPattern == "" {
+		combined.PathPattern, added.PathPattern = edge.PathPattern, edge.PathPattern
+	} else if edge.PathPattern != "" && edge.PathPattern != cloud.PathPattern {
+		notes = append(notes, "the edge host and the cloud set pathPattern differently; the cloud's was used")
 	}
 	combined.Timezone = cmp.Or(cloud.Timezone, edge.Timezone)
 	combined.Since = narrower(cloud.Since, edge.Since, time.Time.After)

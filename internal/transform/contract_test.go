@@ -20,6 +20,13 @@ import (
 var examples = []struct{ config, record, want string }{
 	{`{type: regex_filter, mode: exclude, pattern: debug}`, `{"level":"debug"}`, "dropped"},
 	{`{type: filter, expression: $.status >= 500}`, `{"status":"503"}`, `{"status":"503"}`},
+	{`{type: parse, pattern: '^(?P<ip>\S+) (?P<user>\S+)'}`, `::1 ann`, `{"message":"::1 ann","ip":"::1","user":"ann"}`},
+	{`{type: parse, format: json}`, `{"message":"{\"a\": 1}"}`, `{"message":"{\"a\": 1}","a":1}`},
+	{`{type: parse, format: logfmt}`, `a=1`, `{"message":"a=1","a":"1"}`},
+	{`{type: rename_fields, fields: {status: code, message: text}}`, `{"status":1,"message":"m"}`, `{"code":1,"text":"m"}`},
+	{`{type: drop_fields, fields: [status, message]}`, `{"status":1,"a":2,"message":"m"}`, `{"a":2}`},
+	{`{type: redact, fields: [status, message]}`, `{"status":1,"message":"m"}`, `{"status":"[redacted]","message":"[redacted]"}`},
+	{`{type: redact, detect: email, pattern: 'c.n'}`, `{"to":"a@example.com"}`, `{"to":"[email]"}`},
 }
 
 // awkward are records that every step must cope with. No reject or mark may quote "canary".
@@ -57,6 +64,9 @@ func result(chain *transform.Chain, data string) string {
 	rec := newRecord(data)
 	if got := outcome(chain, rec); got != "kept" {
 		return got
+	}
+	if rec.Mark != "" {
+		return string(rec.Data) + " marked"
 	}
 	return string(rec.Data)
 }

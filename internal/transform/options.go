@@ -3,6 +3,7 @@
 package transform
 
 import (
+	"bytes"
 	"encoding/json"
 	"time"
 
@@ -20,6 +21,10 @@ type Options struct {
 	// A record is kept if Since <= its time < Until. Zero is no bound.
 	Since time.Time `json:"since,omitzero"`
 	Until time.Time `json:"until,omitzero"`
+	// Applied names the steps that an edge host has run already. A config has none.
+	Applied []string `json:"applied,omitzero"`
+	// PathPattern has a named group for each field that comes from the file's path.
+	PathPattern string `json:"pathPattern,omitzero"`
 }
 
 // UnmarshalJSON also reads the first release's list of filters.
@@ -32,7 +37,9 @@ func (o *Options) UnmarshalJSON(data []byte) error {
 			Exclude             bool
 		}
 	}{plain: (*plain)(o)}
-	err := json.Unmarshal(data, &stored)
+	strict := json.NewDecoder(bytes.NewReader(data))
+	strict.DisallowUnknownFields()
+	err := strict.Decode(&stored)
 	for _, f := range stored.Filters {
 		mode := filter.Include
 		if f.Exclude {

@@ -9,6 +9,8 @@ import (
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/transform/fields"
 	"github.com/snapship/snapship/internal/transform/filter"
+	"github.com/snapship/snapship/internal/transform/parse"
+	"github.com/snapship/snapship/internal/transform/redact"
 	"github.com/snapship/snapship/internal/transform/step"
 )
 
@@ -17,6 +19,10 @@ func Kinds() []step.Options {
 	return []step.Options{
 		new(filter.Regex),
 		new(filter.Expression),
+		new(parse.Options),
+		new(fields.Rename),
+		new(fields.Drop),
+		new(redact.Options),
 	}
 }
 

@@ -28,6 +28,7 @@ const (
 
 // Worker delivers files, as ingest.Worker does.
 type Worker interface {
+	Adopt(context.Context, ingest.Job) (spare drop.Object, _ error)
 	Split(context.Context, ingest.Job) ([]ingest.Job, error)
 	Deliver(context.Context, ingest.Job) (ingest.Result, error)
 }

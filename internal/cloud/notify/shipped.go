@@ -29,6 +29,13 @@ func (b batch) takeShipped(ctx context.Context, at drop.Object) error {
 	}
 	job := b.shippedJob(file, at)
 	job.Announced = true // the file may have been shipped again after its first object had expired
+	spare, err := b.worker.Adopt(ctx, job)
+	if err == nil && spare.Key != "" {
+		err = b.shippedJob(file, spare).SetExpiry(ctx, true)
+	}
+	if err != nil || spare.Key == at.Key {
+		return err
+	}
 	return b.deliver(ctx, job)
 }
 

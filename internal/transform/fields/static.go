@@ -2,6 +2,7 @@
 package fields
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -12,14 +13,20 @@ import (
 // StaticType is the name of Static in a source's transforms.
 const StaticType = "static_fields"
 
+var errReserved = errors.New("snapship sets this field itself: choose another name")
+
+func isReserved(name string) bool {
+	return strings.HasPrefix(name, "@collect.") || name == "@timestamp"
+}
+
 // Static are the fields that every event of a source gets. They are no step: the edge host
 // fills in their variables, and the sink adds them last.
 type Static map[string]option.Template
 
 // Read adds one field.
 func (s Static) Read(n option.Node) error {
-	if strings.HasPrefix(n.Key, "@collect.") || n.Key == "@timestamp" {
-		return n.Errorf("snapship sets this field itself: choose another name")
+	if isReserved(n.Key) {
+		return n.Errorf("%v", errReserved)
 	}
 	value := option.Template{MayBeEmpty: true}
 	err := value.Read(n)

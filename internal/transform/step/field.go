@@ -20,6 +20,8 @@ const TextField = "message"
 type Field struct {
 	// Optional is set if the step expects that the field may be absent.
 	Optional bool
+	// Private keeps messages from listing the names that a file has, which may be its data.
+	Private bool
 
 	names []string
 	// path is in gjson's syntax. If it finds nothing, otherwise is tried.
@@ -104,6 +106,9 @@ func (f *Field) String() string { return strings.Join(f.names, ".") }
 func (f *Field) Holds(inner *Field) bool {
 	return len(f.names) <= len(inner.names) && slices.Equal(f.names, inner.names[:len(f.names)])
 }
+
+// IsColumn reports whether f is the whole of a column.
+func (f *Field) IsColumn(name string) bool { return len(f.names) == 1 && f.names[0] == name }
 
 // In reads no further into r than to the field.
 func (f *Field) In(r View) (found gjson.Result) {

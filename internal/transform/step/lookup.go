@@ -27,6 +27,8 @@ func (f *Field) suggest(wrong string, names []string) string {
 		return fmt.Sprintf("; did you mean $[%q]?", f)
 	case nearest != "":
 		return fmt.Sprintf("; did you mean %q?", nearest)
+	case f.Private:
+		return ""
 	case len(names) > maxNames:
 		return fmt.Sprintf("; it has %.40q and %d more", names[:maxNames], len(names)-maxNames)
 	}
@@ -37,19 +39,24 @@ func (f *Field) suggest(wrong string, names []string) string {
 type Lookup struct {
 	*Field
 	Found bool
-	// Advice is set by the first record that lacked the field.
+	// Missed is set by the first record that lacked the field, and so is Advice.
+	Missed bool
 	Advice string
 }
 
 // In is Field.In, and remembers the outcome.
 func (l *Lookup) In(r View) gjson.Result {
 	found := l.Field.In(r)
-	if found.Exists() {
-		l.Found = true
-	} else if !l.Found && l.Advice == "" {
-		l.Advice = l.adviceFrom(r)
-	}
+	l.Found = l.Found || found.Exists()
+	l.miss(r)
 	return found
+}
+
+// miss takes note that r lacks the field, unless the field was found.
+func (l *Lookup) miss(r View) {
+	if !l.Found && !l.Missed {
+		l.Missed, l.Advice = true, l.adviceFrom(r)
+	}
 }
 
 // adviceFrom looks for a similar name at the place where r leaves the way to f.
@@ -57,9 +64,12 @@ func (f *Field) adviceFrom(r View) string {
 	if !r.Object {
 		return "; the records are text, whose only field is $.message"
 	}
-	parent, depth := gjson.Parse(r.Text), 0
-	for ; depth < len(f.names)-1 && parent.Get(gjson.Escape(f.names[depth])).Exists(); depth++ {
-		parent = parent.Get(gjson.Escape(f.names[depth]))
+	way, parent := f.names, gjson.Parse(r.Text)
+	if f.otherwise != "" {
+		way = strings.Split(way[0], ".")
+	}
+	for ; len(way) > 1 && parent.Get(gjson.Escape(way[0])).Exists(); way = way[1:] {
+		parent = parent.Get(gjson.Escape(way[0]))
 	}
 	var names []string
 	for name := range parent.ForEach {
@@ -67,5 +77,5 @@ func (f *Field) adviceFrom(r View) string {
 			names = append(names, name.Str)
 		}
 	}
-	return f.suggest(f.names[depth], names)
+	return f.suggest(way[0], names)
 }

@@ -2,6 +2,7 @@ package step
 
 import (
 	"fmt"
+	"iter"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -23,6 +24,9 @@ type Pattern struct {
 	*regexp.Regexp
 	words  []word
 	enough bool
+	// parts are for Submatch, whose result has slots places.
+	parts []part
+	slots int
 }
 
 // Compile checks the limit before it does the work.
@@ -38,7 +42,7 @@ func (p *Patterns) Compile(pattern string) (*Pattern, error) {
 	}
 	re, err := regexp.Compile(pattern)
 	words, enough := needed(tree)
-	return &Pattern{re, words, enough}, err
+	return &Pattern{re, words, enough, partsOf(tree), 2 * (tree.MaxCap() + 1)}, err
 }
 
 func size(re *syntax.Regexp) int {
@@ -54,12 +58,33 @@ func size(re *syntax.Regexp) int {
 
 // Matches is a faster MatchString.
 func (p *Pattern) Matches(text string) bool {
+	return p.MayMatch(text) && (p.enough || p.MatchString(text))
+}
+
+// MayMatch is a quick test that is false only if there is no match.
+func (p *Pattern) MayMatch(text string) bool {
 	for i := range p.words {
 		if p.words[i].in(text) {
-			return p.enough || p.MatchString(text)
+			return true
 		}
 	}
-	return p.words == nil && p.MatchString(text)
+	return p.words == nil
+}
+
+// GroupNames returns the names of the groups that have one.
+func (p *Pattern) GroupNames() []string {
+	return slices.DeleteFunc(slices.Clone(p.SubexpNames()), func(name string) bool { return name == "" })
+}
+
+// Groups yields the name and text of each named group that took part in a match.
+func (p *Pattern) Groups(spans []int, text string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for i, name := range p.SubexpNames() {
+			if name != "" && spans[2*i] >= 0 && !yield(name, text[spans[2*i]:spans[2*i+1]]) {
+				return
+			}
+		}
+	}
 }
 
 // maxWords is about where one search for each word stops being faster than regexp.

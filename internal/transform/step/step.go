@@ -3,6 +3,7 @@
 package step
 
 import (
+	"context"
 	"time"
 	"unsafe"
 
@@ -30,6 +31,14 @@ type Step struct {
 	// Columns returns the columns after the step, or nil if they depend on the record.
 	// It is nil for a step that adds and removes none.
 	Columns func(before []string) []string
+	// Private is set if what the step removes must not leave the host: the values of Fields or,
+	// with no Fields, something in any of them.
+	Private bool
+	// Copies is set if the columns that the step adds come out of its one field, which stays.
+	Copies bool
+	// Load, if set, reads Secret before the step is used. It may be called again, and by many at once.
+	Load   func(context.Context, option.SecretStore) error
+	Secret option.Template
 	// For starts one file.
 	For func(File) Func
 }
@@ -57,3 +66,6 @@ func ViewOf(rec *event.Record) View { return View{String(rec.Data), rec.Object} 
 
 // String is data without a copy. It changes when data does.
 func String(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+// bytesOf is for reading only.
+func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }

@@ -69,6 +69,7 @@ type stamp struct {
 	// Each file has its own.
 	modified time.Time
 	joined   []byte
+	spans    []int
 }
 
 // Compile returns the zero Step if there is nothing to do. An error starts with the key that is wrong.
@@ -152,7 +153,7 @@ func (s *stamp) text(r step.View) string {
 func (s *stamp) read(r step.View) (time.Time, error) {
 	text := s.text(r)
 	if s.pattern != nil {
-		text = firstGroup(s.pattern, text)
+		text = s.pick(text)
 	}
 	if text = strings.TrimSpace(text); text == "" {
 		return time.Time{}, errNoTime
@@ -166,16 +167,13 @@ func (s *stamp) read(r step.View) (time.Time, error) {
 	return t.UTC(), err
 }
 
-// firstGroup returns the first group that took part in the match, or else the match.
-func firstGroup(pattern *step.Pattern, text string) string {
-	spans := pattern.FindStringSubmatchIndex(text)
+// pick returns the part of text that the pattern takes for the time.
+func (s *stamp) pick(text string) string {
+	spans := s.pattern.Submatch(s.spans, text)
 	if spans == nil {
 		return ""
 	}
-	for i := 2; i < len(spans); i += 2 {
-		if spans[i] >= 0 {
-			return text[spans[i]:spans[i+1]]
-		}
-	}
-	return text[spans[0]:spans[1]]
+	s.spans = spans
+	start, end := step.FirstGroup(spans)
+	return text[start:end]
 }

@@ -1,0 +1,92 @@
+package ship
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ingest"
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/ledger/sqlite"
+)
+
+// edge returns nil for a source whose files are shipped as they are.
+func (s *Shipper) edge(source string) (*ingest.Edge, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known, ok := s.edges[source]; ok {
+		return known, nil
+	}
+	made, err := ingest.NewEdge(s.opts.Sources[source].Settings, s.opts.Secrets)
+	if err == nil {
+		s.edges[source] = made
+	}
+	return made, err
+}
+
+// shipDecoded uploads a file's finished records. held is what is remembered of it, if this is a
+// replay, and records the number that it must have, or -1.
+func (s *Shipper) shipDecoded(ctx context.Context, edge *ingest.Edge, file drop.File, held ledger.Item, records int64) (drop.Outcome, error) {
+	out, report := edge.Decode(file, records)
+	outcome, err := s.ship(ctx, out)
+	if err != nil || file.Gap != "" {
+		return outcome, err
+	}
+	held.File, held.Start, held.SHA256, held.Settings = file.Version, file.Start, file.SHA256, s.opts.Sources[file.Source].Framing()
+	held.State, held.Error, held.Checkpoint.Counts, held.Finished = ledger.Done, "", report.Counts, time.Now()
+	switch {
+	case report.Fault != "":
+		outcome, held.State, held.Error = drop.Failed, ledger.Failed, report.Fault
+	case report.Counts.Rejected > 0:
+		outcome, held.Error = drop.Rejected, fmt.Sprintf("rejects stay on this host; the first is at line %d: %s", report.Reject.Line, report.Reject.Reason)
+	case held.Stamp == ledger.Stamp{}:
+		return outcome, nil
+	}
+	if err := s.hold(ctx, held); err != nil {
+		return drop.Waiting, fmt.Errorf("noting what was held back: %w", err)
+	}
+	return outcome, nil
+}
+
+// hold opens the ledger only for the write, as few files need one.
+func (s *Shipper) hold(ctx context.Context, item ledger.Item) error {
+	if s.opts.Held == "" {
+		return nil
+	}
+	s.holding.Lock()
+	defer s.holding.Unlock()
+	store, err := sqlite.Open(s.opts.Held)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	earlier, err := store.Get(ctx, item.ID())
+	if err != nil && !errors.Is(err, ledger.ErrNotFound) {
+		return err
+	}
+	item.Stamp = earlier.Stamp
+	return ledger.Put(ctx, store, item)
+}
+
+// Replay ships a file again of which something was held back. The function then sends what is missing.
+func (s *Shipper) Replay(ctx context.Context, file drop.File, held ledger.Item, what ledger.Replay) (drop.Outcome, error) {
+	edge, err := s.edge(file.Source)
+	if err != nil {
+		return drop.Waiting, err
+	}
+	if edge == nil {
+		return drop.Waiting, errors.New("its source no longer removes anything; change the file's mtime to ship it as it is")
+	}
+	records := int64(-1)
+	if what != ledger.ReplayAll && held.State == ledger.Done {
+		if !bytes.Equal(held.Settings, s.opts.Sources[file.Source].Framing()) {
+			return drop.Waiting, ingest.ErrOtherRecords
+		}
+		records = held.Checkpoint.Counts.Read
+	}
+	file.Pass, file.Resend = time.Now().UnixMilli(), what == ledger.ReplayAll
+	return s.shipDecoded(ctx, edge, file, held, records)
+}
