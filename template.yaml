@@ -43,6 +43,10 @@ Parameters:
     Default: snapship/
     AllowedPattern: "[A-Za-z0-9_.-][A-Za-z0-9_./-]*"
     Description: The ingest function may read the secrets named PREFIX... and the SSM parameters named /PREFIX...
+  OpenSearchArn:
+    Type: String
+    Default: ""
+    Description: An Amazon OpenSearch domain or Serverless collection that a sink with auth.aws sends to.
   KmsKeyArn:
     Type: String
     Default: ""
@@ -73,6 +77,7 @@ Conditions:
   HasEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasBucketName: !Not [!Equals [!Ref BucketName, ""]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  HasOpenSearch: !Not [!Equals [!Ref OpenSearchArn, ""]]
   HasVpc: !Not [!Equals [!Join ["", !Ref SubnetIds], ""]]
   HasExternal: !Not [!Equals [!Ref ExternalBucket, ""]]
   HasExternalKey: !Not [!Equals [!Ref ExternalKmsKeyArn, ""]]
@@ -339,6 +344,12 @@ Resources:
               - Effect: Allow
                 Action: ssm:GetParameter
                 Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/${SecretPrefix}*
+              - !If
+                - HasOpenSearch
+                - Effect: Allow
+                  Action: [es:ESHttpPost, aoss:APIAccessAll]
+                  Resource: [!Ref OpenSearchArn, !Sub "${OpenSearchArn}/*"]
+                - !Ref AWS::NoValue
               - !If [HasKey, {Effect: Allow, Action: kms:Decrypt, Resource: !Ref KmsKeyArn}, !Ref AWS::NoValue]
               - !If
                 - HasExternal

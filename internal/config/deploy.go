@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/snapship/snapship/internal/option"
+	"github.com/snapship/snapship/internal/secret"
 	"github.com/snapship/snapship/internal/sink"
 )
 
@@ -45,6 +46,9 @@ func (c *Config) Deployable() (refs []option.SecretRef, err error) {
 			return nil, t.At.Errorf("the functions do not have this machine's variables: write the value out")
 		}
 		for _, ref := range t.Secrets() {
+			if ref.Service == secret.File {
+				return nil, t.At.Errorf("the functions do not have this machine's files: use ${secretsmanager:NAME} or ${ssm:/PATH}")
+			}
 			if !slices.Contains(refs, ref) {
 				refs = append(refs, ref)
 			}

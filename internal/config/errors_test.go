@@ -93,6 +93,13 @@ func TestBadSinks(t *testing.T) {
 	f(withSink("type: http", url, "headers: {a: b, A: c}"), "6", "given twice")
 	f(withSink("type: http", url, "tls: {caCert: a, caFile: b}"), "6", "cannot be combined")
 	f(withSink("type: splunk", url, "token: t", "compression: deflate"), "7", "gzip or none")
+	f(withSink("type: splunk", url, "token: t", "compression: zstd"), "7", "gzip or none")
+	f(withSink("type: http", url, "tls: {keyFile: a}"), "6", "needs certFile")
+	f(withSink("type: hec", url, "token: t", "acknowledgements: true"), "7", "does not belong")
+	f(withSink("type: elasticsearch", url, "index: i", "auth: {aws: {region: eu-west-1}}"), "7", "needs aws.service")
+	f(withSink("type: elasticsearch", url, "index: i", "auth: {aws: {service: es}}", "apiKey: hunter2"), "7", "one way")
+	same(t, len(parse(t, withSink("type: stdout", "encodingCodec: json")).Notices), 1)
+	same(t, len(parse(t, withSource()+"  db: {type: database, query: q}").Notices), 1)
 	f(withSink("type: http", url, "workers: 0"), "6", "from 1")
 	for _, size := range []string{"0", "1,5MB", "1.000", "5Mb", "5MB/s", "-1"} {
 		f(withSink("type: stdout", "maxSendRate: "+size), "5", "not a size")

@@ -16,7 +16,10 @@ func (c *Config) readSink(n option.Node) error {
 		c.loopbacks = append(c.loopbacks, n.Key)
 		return nil
 	}
-	section, err := registry.Read(n, option.Keys{"queue": c.ignore("the file itself, or its copy in S3, is the queue")})
+	section, err := registry.Read(n, option.Keys{
+		"queue":         c.ignore("the file itself, or its copy in S3, is the queue"),
+		"encodingCodec": c.ignore("the sink's type decides how events are encoded"),
+	})
 	c.sinks = append(c.sinks, section)
 	return err
 }

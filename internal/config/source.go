@@ -36,7 +36,7 @@ type source struct {
 
 // collectorSources are the Collector's types of source that read no files.
 func collectorSources() []string {
-	return []string{"syslog", "syslog_tls", "wineventlog", "journald", "unifiedlog", "cmd", "internal"}
+	return []string{"syslog", "syslog_tls", "wineventlog", "journald", "unifiedlog", "cmd", "database", "internal"}
 }
 
 func (c *Config) readSource(n option.Node) error {

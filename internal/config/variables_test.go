@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -95,6 +98,27 @@ func TestSecretsAreReadWhenUsed(t *testing.T) {
 	same(t, sent, []string{"Key v1", "Key v1", "Key v2"})
 }
 
+func TestASecretInAFileIsReadAgainWhenRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "my token")
+	opts := must(parse(t, withSink("type: http", "url: https://logs.example.com", "token: ${file:"+path+"}")).Sinks(secret.New(nil)))["k"]
+	var sent []string
+	opts.Transport = &sinktest.Receiver{Answer: func(x *sinktest.Exchange) {
+		if sent = append(sent, x.Request.Header.Get("Authorization")); x.Number == 1 {
+			same(t, os.WriteFile(path, []byte(`{"token":"new"}`), 0o600), nil)
+			x.Reply(http.StatusUnauthorized, "")
+		}
+	}}
+	same(t, os.WriteFile(path, []byte("\uFEFFold\r\n"), 0o600), nil)
+	same(t, must(sink.New(opts)).Check(t.Context()), nil)
+	same(t, sent, []string{"Bearer old", "Bearer new"})
+
+	for _, path := range []string{path + " that is missing", t.TempDir()} {
+		_, err := secret.New(nil).Get(t.Context(), option.SecretRef{Service: secret.File, Name: path}, false)
+		same(t, strings.Contains(fmt.Sprint(err), "${file:"+path+"}"), true)
+	}
+	loadFails(t)(withSink("type: http", "url: https://logs.example.com", "token: ${file:relative}"), "6", "${file:/PATH}")
+}
+
 func TestDeployable(t *testing.T) {
 	const url = "url: https://logs.example.com"
 	c := parse(t, withSink("type: http", url, "username: me", "password: ${secretsmanager:a/b#pw}", "headers: {X-Tenant: acme, X-Api-Key: '${ssm:/c}'}"))
@@ -111,6 +135,8 @@ func TestDeployable(t *testing.T) {
 	f(withSink("type: http", url, "proxy: http://u:hunter2@proxy.example.com"), "6", "holds a credential")
 	f(withSink("type: http", "url: ${URL}"), "5", "variables")
 	f(withSink("type: http", url, "tls: {caFile: ca.pem}"), "6", "caCert")
+	f(withSink("type: http", url, "tls: {certFile: me.pem}"), "6", "client certificate")
+	f(withSink("type: http", url, "token: ${file:/run/token}"), "6", "this machine's files")
 	f(withSink("type: file", "path: out"), "3", "vanish")
 	f(withSource("sink: a")+"sinks:\n  a: {type: stdout}\n  unused: {type: hec, "+url+", token: hunter2}", "7", "${secretsmanager:NAME}")
 	f(withSink("type: stdout")+"fleetManagement: {token: hunter2}", "5", "remove it")

@@ -35,6 +35,7 @@ var (
 	reference    = regexp.MustCompile(`\$(\$|[A-Za-z_]\w*|\{[^}]*\}?)`)
 	variableName = regexp.MustCompile(`^\w+$`)
 	secretName   = regexp.MustCompile(`^(secretsmanager|ssm):([\w/+=.@:!-]+)(?:#(.+))?$`)
+	secretFile   = regexp.MustCompile(`^(file):((?:/|\\\\|[A-Za-z]:[/\\])[^#$]+)(?:#(.+))?$`)
 	unexpanded   = regexp.MustCompile(`^(~[/\\]|~$|%\w+%)`)
 )
 
@@ -52,7 +53,7 @@ func (t *Template) Read(n Node) (err error) {
 		return n.Errorf("%v", err)
 	}
 	if !t.mayBeSecret && t.Secrets() != nil {
-		return n.Errorf("only a sink's credentials and the key of redact can come from Secrets Manager or Parameter Store")
+		return n.Errorf("only a sink's credentials and the key of redact can come from Secrets Manager, Parameter Store or a file")
 	}
 	return nil
 }
@@ -64,7 +65,11 @@ func split(typed string) (parts []part, err error) {
 		end = span[1]
 		name := typed[span[0]+1 : end]
 		inner, closed := strings.CutSuffix(name[1:], "}")
-		switch ref := secretName.FindStringSubmatch(inner); {
+		ref := secretName.FindStringSubmatch(inner)
+		if ref == nil {
+			ref = secretFile.FindStringSubmatch(inner)
+		}
+		switch {
 		case name == "$":
 			parts = append(parts, part{text: "$"})
 		case name[0] != '{':
@@ -74,7 +79,7 @@ func split(typed string) (parts []part, err error) {
 		case closed && ref != nil:
 			parts = append(parts, part{secret: SecretRef{Service: ref[1], Name: ref[2], Key: ref[3]}})
 		default:
-			return nil, errors.New("${ must start ${VARIABLE}, ${secretsmanager:NAME} or ${ssm:/PATH}, with no default; $$ is a dollar sign")
+			return nil, errors.New("${ must start ${VARIABLE}, ${secretsmanager:NAME}, ${ssm:/PATH} or ${file:/PATH}, with no default; $$ is a dollar sign")
 		}
 	}
 	return append(parts, part{text: typed[end:]}), nil

@@ -1,4 +1,5 @@
-// Package secret reads sink credentials from Secrets Manager and Parameter Store.
+// Package secret reads sink credentials from Secrets Manager, Parameter Store and files.
+// It may import option.
 package secret
 
 import (
@@ -7,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,12 +26,15 @@ import (
 const (
 	SecretsManager = "secretsmanager"
 	SSM            = "ssm"
+	File           = "file"
 )
 
 const (
 	// rereadAfter keeps a sink that refuses every request from costing a read for each.
 	rereadAfter = 2 * time.Second
 	readTimeout = 10 * time.Second
+	// maxFileSize is the most that Secrets Manager holds.
+	maxFileSize = 64 << 10
 )
 
 // Store reads each secret when it is first needed, and remembers it.
@@ -38,9 +43,12 @@ type Store struct {
 	entries sync.Map // option.SecretRef to *entry
 }
 
-// New does no I/O: config is called only once a secret is read.
+// New does no I/O: config is called only once a secret is read from AWS.
 func New(config func(context.Context) (aws.Config, error)) *Store {
 	return &Store{read: func(ctx context.Context, ref option.SecretRef) (string, error) {
+		if ref.Service == File {
+			return readFile(ref.Name)
+		}
 		cfg, err := config(ctx)
 		if err != nil {
 			return "", err
@@ -105,6 +113,18 @@ func (s *Store) load(ctx context.Context, ref option.SecretRef) (string, error) 
 		return "", fmt.Errorf("read ${%s}: %w", ref, err)
 	}
 	return value, nil
+}
+
+func readFile(path string) (string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxFileSize { // a pipe would block, and give its text only once
+		return "", errors.New("it must be a regular file of 64 KiB at most")
+	}
+	text, err := os.ReadFile(path)
+	return strings.TrimPrefix(string(text), "\uFEFF"), err
 }
 
 func fetch(ctx context.Context, cfg aws.Config, ref option.SecretRef) (string, error) {

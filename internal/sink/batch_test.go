@@ -112,6 +112,16 @@ func TestOnlyAutoGivesUpCompression(t *testing.T) {
 	}
 }
 
+func TestARefusalOfZstdNamesTheSetting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := sinktest.NewRig(t, sinktest.Elasticsearch+", compression: zstd", sinktest.Replying(400, "x_content_parse_exception"))
+		got := r.Send(t.Context(), "/f", "a", "b")
+		if len(got.Settled) > 0 || !strings.Contains(got.Err.Error(), "compression: gzip") {
+			t.Errorf("%+v, %v", got.Ack, got.Err)
+		}
+	})
+}
+
 func TestAFullBatchCanBeTakenApart(t *testing.T) {
 	lines := sinktest.Numbered(1500)
 	for _, compression := range sink.Compressions() {

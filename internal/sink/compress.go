@@ -9,6 +9,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
 )
 
 // The values of Options.Compression. Auto is gzip, until the sink turns that down.
@@ -17,10 +18,11 @@ const (
 	None    = "none"
 	Gzip    = "gzip"
 	Deflate = "deflate"
+	Zstd    = "zstd"
 )
 
 // Compressions lists the values of Options.Compression.
-func Compressions() []string { return []string{Auto, None, Gzip, Deflate} }
+func Compressions() []string { return []string{Auto, None, Gzip, Deflate, Zstd} }
 
 // Body is a request as it goes on the wire.
 type Body struct {
@@ -28,8 +30,38 @@ type Body struct {
 	// Size is that of all chunks.
 	Size, Events int
 	// Encoding is the Content-Encoding, and buffer the compressed bytes; both may be unset.
-	Encoding string
-	buffer   *bytes.Buffer
+	Encoding  string
+	buffer    *bytes.Buffer
+	plainSize int
+}
+
+type compressingWriter interface {
+	io.WriteCloser
+	Reset(io.Writer)
+}
+
+// zstdWindow bounds the memory of both sides.
+const zstdWindow = 512 << 10
+
+// codecs are by Content-Encoding.
+var codecs = map[string]struct {
+	writer func(level int) (compressingWriter, error)
+	reader func(io.Reader) (io.Reader, error)
+}{
+	Gzip: {
+		func(level int) (compressingWriter, error) { return gzip.NewWriterLevel(nil, level) },
+		func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
+	},
+	Deflate: { // HTTP's deflate has the zlib wrapper
+		func(level int) (compressingWriter, error) { return zlib.NewWriterLevel(nil, level) },
+		func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) },
+	},
+	Zstd: {
+		func(level int) (compressingWriter, error) {
+			return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(level)), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(zstdWindow))
+		},
+		func(r io.Reader) (io.Reader, error) { return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) },
+	},
 }
 
 // compressor makes bodies, with reused memory.
@@ -42,26 +74,16 @@ type compressor struct {
 	writers, buffers sync.Pool
 }
 
-type compressingWriter interface {
-	io.WriteCloser
-	Reset(io.Writer)
-}
-
 func newCompressor(opts Options) *compressor {
-	c := &compressor{encoding: Gzip, optional: opts.Compression == "" || opts.Compression == Auto}
+	c := &compressor{encoding: opts.Compression}
+	if c.optional = cmp.Or(opts.Compression, Auto) == Auto; c.optional {
+		c.encoding = Gzip
+	}
 	c.off.Store(opts.Compression == None)
-	level := *cmp.Or(opts.CompressionLevel, new(1))
 	c.buffers.New = func() any { return new(bytes.Buffer) }
 	c.writers.New = func() any {
-		w, _ := gzip.NewWriterLevel(nil, level) // the config has checked the level
+		w, _ := codecs[c.encoding].writer(*cmp.Or(opts.CompressionLevel, new(1))) // the config has checked the level
 		return w
-	}
-	if opts.Compression == Deflate {
-		c.encoding = Deflate
-		c.writers.New = func() any {
-			w, _ := zlib.NewWriterLevel(nil, level) // HTTP's deflate has the zlib wrapper
-			return w
-		}
 	}
 	return c
 }
@@ -71,20 +93,21 @@ func (c *compressor) active() bool { return !c.off.Load() }
 // compress returns a body that is valid until it is released or chunks change.
 func (c *compressor) compress(chunks [][]byte, events int) *Body {
 	b := &Body{Chunks: chunks, Events: events}
-	if c.active() {
-		b.Encoding, b.buffer = c.encoding, c.buffers.Get().(*bytes.Buffer)
-		w := c.writers.Get().(compressingWriter)
-		w.Reset(b.buffer)
-		for _, chunk := range chunks {
-			_, _ = w.Write(chunk) // a bytes.Buffer takes everything
-		}
-		_ = w.Close()
-		c.writers.Put(w)
-		b.Chunks = [][]byte{b.buffer.Bytes()}
-	}
-	for _, chunk := range b.Chunks {
+	for _, chunk := range chunks {
 		b.Size += len(chunk)
 	}
+	if !c.active() {
+		return b
+	}
+	b.Encoding, b.buffer, b.plainSize = c.encoding, c.buffers.Get().(*bytes.Buffer), b.Size
+	w := c.writers.Get().(compressingWriter)
+	w.Reset(b.buffer)
+	for _, chunk := range chunks {
+		_, _ = w.Write(chunk) // a bytes.Buffer takes everything
+	}
+	_ = w.Close()
+	c.writers.Put(w)
+	b.Chunks, b.Size = [][]byte{b.buffer.Bytes()}, b.buffer.Len()
 	return b
 }
 
@@ -96,15 +119,9 @@ func (c *compressor) release(b *Body) {
 }
 
 // inflate gives back the bytes that b was compressed from.
-func (b *Body) inflate(size int) []byte {
-	var r io.Reader
-	var err error
-	if packed := bytes.NewReader(b.buffer.Bytes()); b.Encoding == Deflate {
-		r, err = zlib.NewReader(packed)
-	} else {
-		r, err = gzip.NewReader(packed)
-	}
-	data := make([]byte, size)
+func (b *Body) inflate() []byte {
+	data := make([]byte, b.plainSize)
+	r, err := codecs[b.Encoding].reader(bytes.NewReader(b.buffer.Bytes()))
 	if err == nil {
 		_, err = io.ReadFull(r, data)
 	}

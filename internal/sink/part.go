@@ -15,6 +15,9 @@ const (
 	smallPart = 64 << 10
 	// maxSpans keeps the ranges of 2 x workers batches within a ledger item.
 	maxSpans = 400
+	// MaxScatteredEvents is the largest batch whose answers are stored whole, however they alternate.
+	// It is the limit for a sink that answers event by event and does not drop repeats.
+	MaxScatteredEvents = 2 * maxSpans
 )
 
 // part is consecutive events of one stream, encoded: at most a batch of them.
@@ -98,7 +101,8 @@ func (p *part) offset(i int) int {
 // events returns the bytes of the entries from up to, but without, to.
 func (p *part) events(from, to int) []byte {
 	if p.data == nil && p.compressed() {
-		p.data = p.body.inflate(p.offset(len(p.entries)))
+		plain := p.body.inflate()
+		p.data = plain[len(plain)-p.offset(len(p.entries)):] // without the frame
 	}
 	return p.data[p.offset(from):p.offset(to)]
 }

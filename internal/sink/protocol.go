@@ -30,6 +30,12 @@ type Encoder interface {
 	Sample(encoded []byte) []byte
 }
 
+// Framer is an Encoder whose events need something before them, once for each run of them in a body.
+type Framer interface {
+	// Frame returns what goes before size bytes of events. It may be called concurrently.
+	Frame(size int) []byte
+}
+
 // Target carries bodies to where they go. It is safe for concurrent use.
 type Target interface {
 	// Send makes one attempt, returns soon after ctx has ended, and keeps no reference to b.

@@ -65,7 +65,7 @@ func (q *queue) pack() []*part {
 	limits := q.sink.limits
 	var n, size, events int
 	for _, p := range q.waiting {
-		size, events = size+len(p.data), events+len(p.entries)
+		size, events = size+p.stream.frameBytes+len(p.data), events+len(p.entries)
 		if n > 0 && (p.body != nil || q.waiting[0].body != nil || size > limits.batchBytes || events > limits.batchEvents) {
 			break
 		}

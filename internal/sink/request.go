@@ -35,9 +35,9 @@ func (r request) measure() (events, size int) {
 }
 
 func (r request) chunks() [][]byte {
-	chunks := make([][]byte, len(r))
-	for i, run := range r {
-		chunks[i] = run.events(run.from, run.to)
+	var chunks [][]byte
+	for _, run := range r {
+		chunks = run.stream.appendFramed(chunks, run.events(run.from, run.to))
 	}
 	return chunks
 }

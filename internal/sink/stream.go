@@ -43,6 +43,9 @@ type Stream struct {
 	sink     *Sink
 	delivery Delivery
 	encoder  Encoder
+	// limits are the sink's, less the frameBytes that go before the events.
+	limits     limits
+	frameBytes int
 	// ctx is done once no more of the stream's records may be sent, and its cause says why.
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -70,15 +73,27 @@ func (s *Sink) Open(ctx context.Context, d Delivery) *Stream {
 		places = 1
 	}
 	stream := &Stream{sink: s, delivery: d, encoder: s.opts.Protocol.NewEncoder(d.Meta), last: d.After, places: make(chan struct{}, places)}
-	stream.caller = ctx
+	if framer, ok := stream.encoder.(Framer); ok {
+		stream.frameBytes = len(framer.Frame(s.limits.batchBytes))
+	}
+	stream.caller, stream.limits = ctx, s.limits
+	stream.limits.batchBytes -= stream.frameBytes
 	stream.ctx, stream.stop = context.WithCancelCause(ctx)
 	return stream
+}
+
+// appendFramed appends the chunks that carry some of the stream's events.
+func (s *Stream) appendFramed(chunks [][]byte, events []byte) [][]byte {
+	if s.frameBytes > 0 {
+		chunks = append(chunks, s.encoder.(Framer).Frame(len(events)))
+	}
+	return append(chunks, events)
 }
 
 // Write adds a record, and keeps no reference to it. It blocks while the sink is behind.
 // An error means that the stream has stopped.
 func (s *Stream) Write(rec *event.Record) error {
-	limits := &s.sink.limits
+	limits := &s.limits
 	for needed := len(rec.Data); ; {
 		if !limits.fit(rec, needed) {
 			return s.rejectOversize(rec, needed)
@@ -105,10 +120,10 @@ func (s *Stream) Write(rec *event.Record) error {
 
 // makeRoom sees to it that the part being filled takes an event of this size.
 func (s *Stream) makeRoom(size int) (err error) {
-	if p := s.filling; p != nil && !p.batchTakes(size, &s.sink.limits) {
+	if p := s.filling; p != nil && !p.batchTakes(size, &s.limits) {
 		// Compressing here, while the events are in this core's cache, is cheapest. It also
 		// overlaps the requests under way, and keeps the reader from running far ahead.
-		p.body = s.sink.compressor.compress([][]byte{p.data}, len(p.entries)-len(p.rejects))
+		p.body = s.sink.compressor.compress(s.appendFramed(nil, p.data), len(p.entries)-len(p.rejects))
 		if p.large && p.compressed() {
 			s.sink.parts.takeData(p)
 		}
@@ -120,7 +135,7 @@ func (s *Stream) makeRoom(size int) (err error) {
 	if s.filling == nil {
 		s.filling = s.sink.parts.small(s)
 	}
-	if !s.filling.takes(size, &s.sink.limits) {
+	if !s.filling.takes(size, &s.limits) {
 		if s.filling, err = s.sink.parts.enlarge(s.ctx, s.filling); err != nil {
 			return s.fail(err)
 		}
@@ -135,7 +150,7 @@ func (s *Stream) rejectOversize(rec *event.Record, size int) error {
 	}
 	p := s.filling
 	p.add(p.data, rec, rejected, false)
-	p.rejects = append(p.rejects, rec.Rejected(s.sink.limits.tooLarge(rec, size)))
+	p.rejects = append(p.rejects, rec.Rejected(s.limits.tooLarge(rec, size)))
 	s.last = rec.Number
 	if len(p.rejects) >= maxSpans/2 {
 		s.Flush()
@@ -146,14 +161,14 @@ func (s *Stream) rejectOversize(rec *event.Record, size int) error {
 // Oversize says why Write would reject rec, or nothing.
 func (s *Stream) Oversize(rec *event.Record) string {
 	size := len(rec.Data)
-	if size <= s.sink.limits.eventBytes {
+	if size <= s.limits.eventBytes {
 		s.scratch, _ = s.encoder.Append(s.scratch[:0], rec)
 		size = len(s.scratch)
 	}
-	if s.sink.limits.fit(rec, size) {
+	if s.limits.fit(rec, size) {
 		return ""
 	}
-	return s.sink.limits.tooLarge(rec, size)
+	return s.limits.tooLarge(rec, size)
 }
 
 // Flush has what was written sent without waiting for a full batch.

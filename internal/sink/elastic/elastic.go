@@ -16,27 +16,38 @@ import (
 )
 
 // New returns the settings of an elasticsearch sink.
-func New() sink.Settings { return &settings{} }
+func New() sink.Settings { return &settings{ids: true} }
 
 type settings struct {
 	http  httpx.Settings
 	index option.Template
+	ids   bool
+	auth  authSettings
 }
 
 func (s *settings) Keys(opts *sink.Options) option.Keys {
 	keys := s.http.Keys(opts, httpx.Bearer, httpx.Scheme{Key: "apiKey", Name: "ApiKey"}, httpx.Basic)
-	keys["index"] = s.index.Read
+	keys["index"], keys["ids"], keys["auth"] = s.index.Read, option.Boolean(&s.ids), s.auth.read
 	return keys
 }
 
 func (s *settings) Resolve(env *sink.Env, opts *sink.Options) {
 	env.Require("url", "index")
-	s.http.Resolve(env, opts, protocol{index: env.Text(s.index)})
+	s.http.Sign = s.auth.resolve(env)
+	s.http.Resolve(env, opts, protocol{index: env.Text(s.index), ids: s.ids})
 }
 
-type protocol struct{ index string }
+type protocol struct {
+	index string
+	ids   bool
+}
 
-func (protocol) Limits() sink.Limits { return sink.Limits{} }
+func (p protocol) Limits() sink.Limits {
+	if p.ids {
+		return sink.Limits{}
+	}
+	return sink.Limits{BatchEvents: sink.MaxScatteredEvents}
+}
 
 // Endpoint asks for no more of the answer than is read. Statuses keep the items in their places.
 func (protocol) Endpoint(base *url.URL) (*url.URL, string) {
@@ -52,16 +63,23 @@ func (protocol) Endpoint(base *url.URL) (*url.URL, string) {
 func (p protocol) NewEncoder(meta event.Meta) sink.Encoder {
 	document := ndjson.NewEncoder(meta)
 	document.AlwaysTimed(meta.Modified) // a data stream needs a time
-	return &encoder{document, fmt.Appendf(nil, `{"create":{"_index":%s,"_id":"%s-%d-`, event.AppendQuoted(nil, p.index), meta.ID, meta.Generation)}
+	e := &encoder{document, event.AppendQuoted([]byte(`{"create":{"_index":`), p.index), p.ids}
+	if p.ids {
+		e.action = fmt.Appendf(e.action, `,"_id":"%s-%d-`, meta.ID, meta.Generation)
+	}
+	return e
 }
 
 type encoder struct {
 	*ndjson.Encoder
-	// action is an action up to the record's number, which ends its id.
+	// action is an action up to its end or, with ids, up to the record's number, which ends its id.
 	action []byte
+	ids    bool
 }
 
 func (e *encoder) Append(dst []byte, rec *event.Record) (out []byte, marked bool) {
-	dst = append(strconv.AppendInt(append(dst, e.action...), rec.Number, 10), "\"}}\n"...)
-	return e.Encoder.Append(dst, rec)
+	if dst = append(dst, e.action...); e.ids {
+		dst = append(strconv.AppendInt(dst, rec.Number, 10), '"')
+	}
+	return e.Encoder.Append(append(dst, "}}\n"...), rec)
 }

@@ -1,6 +1,8 @@
 package elastic_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -76,5 +78,84 @@ func TestARejectKeepsItsPlaceAndSample(t *testing.T) {
 	reject := got.Rejects[0]
 	if reject.First != 2 || reject.Line != 7 || reject.Member != "b.log" || !strings.HasPrefix(reject.Sample, `{"message":"b"`) || !strings.HasPrefix(reject.Reason, "document_parsing_exception") {
 		t.Errorf("%+v", reject)
+	}
+}
+
+func TestAnIndexThatTakesNoIDs(t *testing.T) {
+	for _, problem := range []string{
+		`"type":"illegal_argument_exception","reason":"Document ID is not supported in create/index operation request"`,
+		`"type":"document_parsing_exception","reason":"failed to parse","caused_by":{"reason":"_id must be unset or set to [x] but was [y]"}`,
+	} {
+		answer := func(x *sinktest.Exchange) {
+			if x.Events[0].ID == "" {
+				x.Accept()
+				return
+			}
+			item := `{"create":{"status":400,"error":{` + problem + `}}}`
+			x.Reply(200, `{"errors":true,"items":[`+strings.Repeat(item+",", len(x.Events)-1)+item+`]}`)
+		}
+		sinktest.CheckReply(t, sinktest.Elasticsearch, answer, "", "", "ids: false")
+		sinktest.CheckReply(t, sinktest.Elasticsearch+", ids: false", answer, "abc", "", "")
+	}
+	sinktest.CheckReply(t, sinktest.Elasticsearch+", ids: false", sinktest.FailingItem("b", 409, "version_conflict_engine_exception"), "ac", "b", "")
+}
+
+func TestWithoutIDsEveryAnswerIsStored(t *testing.T) {
+	r := sinktest.NewRig(t, sinktest.Elasticsearch+", ids: false, workers: 1", func(x *sinktest.Exchange) {
+		x.Items(func(e sinktest.Event) (int, string) {
+			if e.Text("message")[3]%2 == 0 {
+				return 403, "security_exception"
+			}
+			return 201, ""
+		})
+	})
+	got := r.Send(t.Context(), "/f", sinktest.Numbered(2000)...)
+	sinktest.Equal(t, "delivered", int(got.Delivered), len(r.Events()))
+}
+
+func TestCheckAsksAboutTheIndex(t *testing.T) {
+	check := func(index string, status int, settings, cluster, want string) {
+		t.Helper()
+		r := sinktest.NewRig(t, "type: elasticsearch, url: 'https://sink.test/es', index: "+index, func(x *sinktest.Exchange) {
+			switch x.Request.Method + " " + x.Request.URL.Path {
+			case "POST /es/_bulk":
+				x.Reply(400, `{"error":{"type":"parse_exception","reason":"request body is required"}}`)
+			case "GET /es/" + index + "/_settings":
+				x.Reply(status, settings)
+			case "GET /es/_cluster/settings":
+				x.Reply(200, cluster)
+			}
+		})
+		if err := r.Sink.Check(t.Context()); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	const blocked, open = `{"settings":{"index":{"blocks":{"write":"true"}}}}`, `{"settings":{"index":{"uuid":"x"}}}`
+	check("logs", 200, `{"old":`+blocked+`,"new":`+open+`}`, "", "<nil>")
+	check("logs", 200, `{"logs":`+blocked+`}`, "", "blocked")
+	check("logs", 403, "", "", "<nil>")
+	check("logs", 404, "", `{"defaults":{"action":{"auto_create_index":"true"}}}`, "<nil>")
+	check("logs", 404, "", `{"persistent":{"action":{"auto_create_index":"false"}}}`, "does not exist")
+	check("Logs", 404, "", "", "lower case")
+}
+
+// The integration suite holds the signature against botocore's.
+func TestRequestsAreSigned(t *testing.T) {
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_SESSION_TOKEN": "dummy/session/token", "AWS_REGION": "us-east-1",
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": "http://127.0.0.1:1", "AWS_PROFILE": "",
+	} {
+		t.Setenv(name, value)
+	}
+	r := sinktest.NewRig(t, sinktest.Elasticsearch+", compression: none, auth: {aws: {service: aoss, region: eu-west-1}}", func(x *sinktest.Exchange) {
+		login := x.Request.Header.Get("Authorization")
+		if !strings.Contains(login, "/eu-west-1/aoss/aws4_request") || !strings.Contains(login, "x-amz-content-sha256") || strings.Contains(login, "content-length") {
+			t.Errorf("Authorization: %s", login)
+		}
+		sinktest.Equal(t, "hash", x.Request.Header.Get("X-Amz-Content-Sha256"), fmt.Sprintf("%x", sha256.Sum256(x.Body)))
+		x.Reply(401, "x-amz-security-token:"+x.Request.Header.Get("X-Amz-Security-Token"))
+	})
+	if err := r.Send(t.Context(), "/f", "a").Err; !strings.Contains(fmt.Sprint(err), "x-amz-security-token:***") {
+		t.Error(err)
 	}
 }

@@ -18,7 +18,7 @@ import (
 // diverted is the reason for a document that Elasticsearch answers as created, though no search of the index finds it.
 const diverted = "the document failed the index's mapping or pipeline, and was put into its failure store"
 
-func (protocol) Read(r httpx.Response, events int) sink.Reply {
+func (p protocol) Read(r httpx.Response, events int) sink.Reply {
 	if r.Status != http.StatusOK || !gjson.ValidBytes(r.Body) {
 		return r.Refusal()
 	}
@@ -37,7 +37,7 @@ func (protocol) Read(r httpx.Response, events int) sink.Reply {
 			answer.Refused[i] = diverted
 			continue
 		}
-		if status/100 == 2 || status == http.StatusConflict { // an earlier try stored it
+		if status/100 == 2 || status == http.StatusConflict && p.ids { // an earlier try stored it
 			continue
 		}
 		kind, reason := item.Get("*.error.type").Str, item.Get("*.error.reason").Str
@@ -46,6 +46,9 @@ func (protocol) Read(r httpx.Response, events int) sink.Reply {
 		}
 		problem := r.Quote(kind + ": " + reason)
 		blame := blameOf(status, kind, reason)
+		if strings.Contains(reason, "Document ID is not supported") || strings.Contains(reason, "_id must be unset") {
+			blame, problem = theIndex, problem+"; set `ids: false`"
+		}
 		if blame == theDocument {
 			answer.Refused[i] = problem
 			continue
@@ -82,6 +85,9 @@ const (
 func blameOf(status int64, kind, reason string) blame {
 	says := func(signs ...string) bool {
 		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(reason, sign) })
+	}
+	if status == http.StatusConflict { // with another document, since the index made the id
+		return theDocument
 	}
 	if status != http.StatusBadRequest && status != http.StatusInternalServerError {
 		return theIndex

@@ -28,9 +28,10 @@ func Splunk() sink.Settings {
 }
 
 type settings struct {
-	protocol protocol
-	http     httpx.Settings
-	index    option.Template
+	protocol         protocol
+	http             httpx.Settings
+	index            option.Template
+	acknowledgements bool
 }
 
 func (s *settings) Keys(opts *sink.Options) option.Keys {
@@ -38,14 +39,17 @@ func (s *settings) Keys(opts *sink.Options) option.Keys {
 		return s.http.Keys(opts, httpx.Bearer)
 	}
 	keys := s.http.Keys(opts, httpx.Scheme{Key: "token", Name: "Splunk"})
-	keys["index"] = s.index.Read
+	keys["index"], keys["acknowledgements"] = s.index.Read, option.Boolean(&s.acknowledgements)
 	return keys
 }
 
 func (s *settings) Resolve(env *sink.Env, opts *sink.Options) {
 	env.Require("url", "token")
-	if s.protocol.splunk && opts.Compression == sink.Deflate {
+	if s.protocol.splunk && (opts.Compression == sink.Deflate || opts.Compression == sink.Zstd) {
 		env.Fail(env.Members.Refuse("Splunk takes gzip or none", "compression"))
+	}
+	if s.acknowledgements {
+		s.http.Wrap = newAcknowledger
 	}
 	p := s.protocol
 	p.index = env.Text(s.index)

@@ -50,7 +50,7 @@ func TestReplies(t *testing.T) {
 	check(sinktest.Replying(200, `{"code":9}`), "", "", "no acknowledgement")
 	check(sinktest.Replying(400, `{"text":"Incorrect index","code":7,"invalid-event-number":1}`), "", "", "Incorrect index")
 	check(sinktest.Replying(400, `{"code":6,"invalid-event-number":3}`), "", "", "400")
-	check(sinktest.Replying(400, `{"code":10}`), "", "", "indexer acknowledgement")
+	check(sinktest.Replying(400, `{"code":10}`), "", "", "acknowledgements: true")
 	check(func(x *sinktest.Exchange) {
 		if x.Position("b") >= 0 {
 			x.Reply(400, `{"code":6}`)
@@ -90,4 +90,16 @@ func TestLogScaleCountsAnObjectTwice(t *testing.T) {
 	check(sinktest.LogScale+", maxEventSize: 950000", 530_000, false)
 	check(sinktest.LogScale+", maxEventSize: 2097152", 530_000, true)
 	check(sinktest.Splunk, 530_000, true)
+}
+
+func TestCheckReadsTheCode(t *testing.T) {
+	check := func(keys, body string, ok bool) {
+		t.Helper()
+		sinktest.Equal(t, body, sinktest.NewRig(t, keys, sinktest.Replying(400, body)).Sink.Check(t.Context()) == nil, ok)
+	}
+	check(sinktest.Splunk, `{"text":"No data","code":5}`, true)
+	check(sinktest.Splunk, `{"text":"Data channel is missing","code":10}`, false)
+	check(sinktest.Splunk, "bad request", false)
+	check(sinktest.LogScale, "the body is empty", true)
+	check(sinktest.LogScale, `{"text":"Incorrect index","code":7}`, false)
 }

@@ -16,18 +16,21 @@ import (
 // Splunk's codes.
 const (
 	codeSuccess        = 0
+	codeNoData         = 5
 	codeBadFormat      = 6
 	codeBadIndex       = 7
 	codeNoChannel      = 10
+	codeBadChannel     = 11
 	codeNoEvent        = 12
 	codeBlankEvent     = 13
+	codeAckOff         = 14
 	codeBadFields      = 15
 	codeQueueNearLimit = 24
 	codeAckNearLimit   = 25
 )
 
 // settingsCodes are about the token, the index or the channel, and so about no event.
-var settingsCodes = []int64{1, 2, 3, 4, codeBadIndex, codeNoChannel, 11, 14, 16}
+var settingsCodes = []int64{1, 2, 3, 4, codeBadIndex, codeNoChannel, codeBadChannel, codeAckOff, 16}
 
 // complains reports whether an answer is an error in a form that is not HEC's, such as a gateway's.
 func complains(body gjson.Result) bool {
@@ -45,7 +48,7 @@ func (protocol) Read(r httpx.Response, events int) sink.Reply {
 	}
 	answer := r.Refusal()
 	if code == codeNoChannel {
-		answer.Err = fmt.Errorf("%w; turn off indexer acknowledgement for this token", answer.Err)
+		answer.Err = fmt.Errorf("%w; this token has indexer acknowledgement on: use type splunk with `acknowledgements: true`", answer.Err)
 	}
 	// Splunk indexes a batch up to the event that it names.
 	number := body.Get("invalid-event-number")
@@ -64,4 +67,16 @@ func (protocol) Read(r httpx.Response, events int) sink.Reply {
 	}
 	answer.MaybeContent = answer.MaybeContent && !slices.Contains(settingsCodes, code)
 	return answer
+}
+
+// Check takes a 400 from Splunk only if it says that there was no data. LogScale has no such code.
+func (p protocol) Check(_ *httpx.Probe, r httpx.Response) error {
+	code := gjson.GetBytes(r.Body, "code").Int()
+	switch {
+	case r.Status == http.StatusBadRequest && code == codeNoData:
+		return nil
+	case r.Status == http.StatusBadRequest && !p.splunk && !slices.Contains(settingsCodes, code):
+		return r.ToEmpty()
+	}
+	return p.Read(r, 0).Err
 }

@@ -1,6 +1,7 @@
 package httpx
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -31,8 +32,9 @@ func newClient(opts sink.Options, proxy proxyFunc, trust tlsOptions) (*http.Clie
 }
 
 type tlsSettings struct {
-	insecure       bool
-	caCert, caFile option.Template
+	insecure          bool
+	caCert, caFile    option.Template
+	certFile, keyFile option.Template
 }
 
 func (s *tlsSettings) keys() option.Keys {
@@ -40,6 +42,8 @@ func (s *tlsSettings) keys() option.Keys {
 		"insecure": option.Boolean(&s.insecure),
 		"caCert":   option.Optional(s.caCert.Read),
 		"caFile":   option.Optional(option.FilePath(&s.caFile)),
+		"certFile": option.FilePath(&s.certFile),
+		"keyFile":  option.FilePath(&s.keyFile),
 	}
 }
 
@@ -50,17 +54,30 @@ func (s *tlsSettings) resolve(env *sink.Env) tlsOptions {
 			env.Fail(s.caFile.At.Errorf("cannot be combined with caCert"))
 		}
 	}
-	return tlsOptions{s.insecure, env.Text(s.caCert), env.Text(s.caFile)}
+	if s.certFile.Exists() {
+		env.LocalOnly(s.certFile.At.Errorf("is not bundled with the functions: they cannot use a client certificate"))
+	} else if s.keyFile.Exists() {
+		env.Fail(s.keyFile.At.Errorf("needs certFile"))
+	}
+	return tlsOptions{s.insecure, env.Text(s.caCert), env.Text(s.caFile), env.Text(s.certFile), env.Text(s.keyFile)}
 }
 
 type tlsOptions struct {
 	insecure bool
 	// caCert is PEM text and caFile the path of some. Either replaces the system's roots.
 	caCert, caFile string
+	// certFile holds the key too, if keyFile is empty.
+	certFile, keyFile string
 }
 
 func (o tlsOptions) load() (config *tls.Config, err error) {
 	config = &tls.Config{InsecureSkipVerify: o.insecure} // the config's own choice
+	if o.certFile != "" {
+		if _, err := o.certificate(nil); err != nil {
+			return nil, err
+		}
+		config.GetClientCertificate = o.certificate
+	}
 	key, pem := "tls.caCert", []byte(o.caCert)
 	if o.caFile != "" {
 		key = "tls.caFile"
@@ -74,4 +91,13 @@ func (o tlsOptions) load() (config *tls.Config, err error) {
 		return nil, fmt.Errorf("%s: holds no certificate in PEM form", key)
 	}
 	return config, nil
+}
+
+// certificate reads the files for each connection, so that a renewal needs no restart.
+func (o tlsOptions) certificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	pair, err := tls.LoadX509KeyPair(o.certFile, cmp.Or(o.keyFile, o.certFile))
+	if err != nil {
+		return nil, fmt.Errorf("tls.certFile and tls.keyFile: %w", err)
+	}
+	return &pair, nil
 }

@@ -4,6 +4,7 @@ package httpx
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"net/url"
 	"slices"
@@ -29,8 +30,15 @@ type Protocol interface {
 	Read(r Response, events int) sink.Reply
 }
 
+// Signer adds headers to a request, which has no Content-Length yet, and returns the secrets among them.
+type Signer func(context.Context, *http.Request, *sink.Body) (secrets []string, err error)
+
 // Settings are the keys of any sink over HTTP. A type of sink holds one, and adds its own keys.
 type Settings struct {
+	// Sign, if set, logs in by signing each request, and Wrap stands between the sink and its target.
+	Sign Signer
+	Wrap func(*Target) sink.Target
+
 	url, proxy option.Template
 	timeout    time.Duration
 	login      loginSettings
@@ -52,15 +60,22 @@ func (s *Settings) Keys(opts *sink.Options, schemes ...Scheme) option.Keys {
 // Resolve is sink.Settings.Resolve for a sink that speaks protocol.
 func (s *Settings) Resolve(env *sink.Env, opts *sink.Options, protocol Protocol) {
 	env.Require("url")
+	sign, wrap := s.Sign, s.Wrap
 	base, proxy := s.resolveURL(env), s.resolveProxy(env)
 	login, trust := s.login.resolve(env, base.User), s.tls.resolve(env)
+	if _, header := login.headers["Authorization"]; sign != nil && (header || login.scheme != "") {
+		env.Fail(env.Members.Refuse("cannot be combined with another login: a sink logs in one way", "auth"))
+	}
 	opts.Protocol, opts.StopGrace = protocol, stopGrace
 	opts.Connect = func(opts sink.Options) (sink.Target, error) {
-		t := &Target{protocol: protocol, login: login, timeout: cmp.Or(s.timeout, defaultTimeout)}
+		t := &Target{protocol: protocol, login: login, sign: sign, timeout: cmp.Or(s.timeout, defaultTimeout)}
 		t.urlSecrets = slices.Concat(secretsIn(&base), proxySecrets(proxy, &base))
 		t.url, t.contentType = protocol.Endpoint(new(base))
 		var err error
 		t.client, err = newClient(opts, proxy, trust)
+		if wrap != nil {
+			return wrap(t), err
+		}
 		return t, err
 	}
 }

@@ -1,18 +1,19 @@
 package httpx
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/snapship/snapship/internal/sink"
@@ -28,43 +29,60 @@ type Target struct {
 	urlSecrets  []string
 	contentType string
 	login       login
+	sign        Signer
 	// timeout is how long a request may go without progress or an answer.
 	timeout time.Duration
 	client  *http.Client
+	// tookAny is set once the sink has taken an event.
+	tookAny atomic.Bool
 }
+
+// Request is for Target.Do. Left empty, it is a POST with no body to where events go.
+type Request struct {
+	Method string
+	URL    *url.URL
+	// Header adds to the config's headers.
+	Header http.Header
+	Body   *sink.Body
+}
+
+// URL returns a copy of where events go.
+func (t *Target) URL() *url.URL { return new(*t.url) }
 
 // Send implements sink.Target.
 func (t *Target) Send(ctx context.Context, b *sink.Body) sink.Reply {
-	r, err := t.exchange(ctx, b)
+	r, err := t.Do(ctx, Request{Body: b})
+	if err != nil {
+		return Unanswered(err)
+	}
+	answer := t.protocol.Read(r, b.Events)
+	if answer.Reached > 0 {
+		t.tookAny.Store(true)
+	} else if b.Encoding == sink.Zstd && !t.tookAny.Load() && (r.Status == http.StatusBadRequest || answer.WrongEncoding) {
+		answer.Err = fmt.Errorf("%w; if the sink does not take zstd, set compression: gzip", answer.Err)
+	}
+	return answer
+}
+
+// Unanswered is the reply for an error of Target.Do.
+func Unanswered(err error) sink.Reply {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return sink.Reply{Next: sink.GiveUp, Err: fmt.Errorf("%w; check url and tls.caFile", err)}
 	}
-	if err != nil {
-		return sink.Reply{Next: sink.BackOff, Err: err}
-	}
-	return t.protocol.Read(r, b.Events)
-}
-
-// Check posts an empty batch. To refuse that as empty, the sink must have let us in.
-func (t *Target) Check(ctx context.Context) error {
-	r, err := t.exchange(ctx, &sink.Body{})
-	wantsTLS := t.url.Scheme == "http" && bytes.Contains(r.Body, []byte("HTTPS"))
-	if err != nil || r.Status == http.StatusBadRequest && !r.IsPage() && !wantsTLS {
-		return err
-	}
-	return r.Whole(0).Err
+	return sink.Reply{Next: sink.BackOff, Err: err}
 }
 
 // Close implements sink.Target.
 func (t *Target) Close() { t.client.CloseIdleConnections() }
 
-// exchange posts b, and once more if the credentials were refused and have changed since they were read.
-func (t *Target) exchange(ctx context.Context, b *sink.Body) (Response, error) {
+// Do makes a request, and once more if the credentials were refused and have changed since they were read.
+// Its errors hold no secret.
+func (t *Target) Do(ctx context.Context, request Request) (Response, error) {
 	header, secrets, err := t.login.read(ctx, false)
 	if err != nil {
 		return Response{}, err
 	}
-	r, err := t.post(ctx, b, header, secrets)
+	r, err := t.try(ctx, request, header, secrets)
 	if err != nil || r.Status != http.StatusUnauthorized && r.Status != http.StatusForbidden {
 		return r, err
 	}
@@ -72,27 +90,36 @@ func (t *Target) exchange(ctx context.Context, b *sink.Body) (Response, error) {
 	if err != nil || slices.Equal(fresh, secrets) {
 		return r, err
 	}
-	return t.post(ctx, b, header, fresh)
+	return t.try(ctx, request, header, fresh)
 }
 
-func (t *Target) post(ctx context.Context, b *sink.Body, header http.Header, secrets []string) (Response, error) {
+func (t *Target) try(ctx context.Context, request Request, header http.Header, secrets []string) (Response, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(t.timeout, func() { cancel(fmt.Errorf("no answer in %v", t.timeout)) })
 	defer watchdog.Stop()
-	content := &upload{rest: slices.Clone(b.Chunks), progress: func() { watchdog.Reset(t.timeout) }}
-	defer content.Close()
 
-	req := (&http.Request{Method: http.MethodPost, URL: t.url, Header: header, Host: header.Get("Host")}).WithContext(ctx)
-	if b.Size > 0 {
-		req.Body, req.ContentLength = content, int64(b.Size)
-	}
+	b := cmp.Or(request.Body, &sink.Body{})
+	maps.Copy(header, request.Header)
 	header.Set("Content-Type", cmp.Or(header.Get("Content-Type"), t.contentType))
 	if b.Encoding != "" {
 		header.Set("Content-Encoding", b.Encoding)
 	}
+	req := &http.Request{Method: cmp.Or(request.Method, http.MethodPost), URL: cmp.Or(request.URL, t.URL()), Header: header, Host: header.Get("Host")}
 	secrets = slices.Concat(secrets, t.urlSecrets)
-	answer, err := t.client.Do(req)
+	if t.sign != nil {
+		more, err := t.sign(ctx, req, b)
+		if err != nil {
+			return Response{}, err
+		}
+		secrets = append(secrets, more...)
+	}
+	content := &upload{rest: slices.Clone(b.Chunks), progress: func() { watchdog.Reset(t.timeout) }}
+	defer content.Close()
+	if b.Size > 0 {
+		req.Body, req.ContentLength = content, int64(b.Size)
+	}
+	answer, err := t.client.Do(req.WithContext(ctx))
 	if err != nil {
 		return Response{}, t.unreachable(ctx, err, secrets)
 	}
@@ -109,7 +136,9 @@ func (t *Target) post(ctx context.Context, b *sink.Body, header http.Header, sec
 func (t *Target) unreachable(ctx context.Context, err error, secrets []string) error {
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
-	} else if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op != "proxyconnect" {
+	} else if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "remote error" {
+		err = fmt.Errorf("the server refused the connection with %w; check tls.certFile", failed.Err)
+	} else if ok && failed.Op != "proxyconnect" {
 		err = failed.Err
 	} else if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err

@@ -26,6 +26,7 @@ var contracts = []contract{
 	{keys: "type: logscale, token: t", yes: says(`{"text":"Success","code":0}`), json: true},
 	{keys: "type: splunk, token: t", yes: says(`{"text":"Success","code":0}`), json: true},
 	{keys: "type: elasticsearch, index: i", yes: says(`{"errors":false}`), json: true},
+	{keys: "type: otlp", yes: says("")},
 	{keys: "type: http", yes: says(""), json: true},
 }
 
@@ -50,11 +51,11 @@ func forAll(t *testing.T, test func(*testing.T, contract)) {
 }
 
 // line is the text of a record in these tests. It can be found in any wire format.
-var line = regexp.MustCompile(`line-\d+!?`)
+var line = regexp.MustCompile(`line-\d+;!?`)
 
 func lines(n int) (all []string) {
 	for _, number := range sinktest.Numbered(n) {
-		all = append(all, "line-"+number)
+		all = append(all, "line-"+number+";")
 	}
 	return all
 }
@@ -172,7 +173,8 @@ func TestCheckDeliversNothing(t *testing.T) {
 			sinktest.Equal(t, "events", len(r.Events()), 0)
 		}
 		check(c.yes, true)
-		check(sinktest.Replying(400, `{"text":"No data","code":5}`), true)
+		check(sinktest.Replying(400, `{"error":"no handler found for uri [/x] and method [POST]"}`), false)
+		check(sinktest.Replying(400, "Client sent an HTTP request to an HTTPS server."), false)
 		check(sinktest.Replying(403, `{"text":"Invalid token","code":4}`), false)
 		check((*sinktest.Exchange).LoginPage, false)
 		check((*sinktest.Exchange).Drop, false)

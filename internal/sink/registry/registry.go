@@ -14,6 +14,7 @@ import (
 	"github.com/snapship/snapship/internal/sink/file"
 	"github.com/snapship/snapship/internal/sink/hec"
 	"github.com/snapship/snapship/internal/sink/ndjson"
+	"github.com/snapship/snapship/internal/sink/otlp"
 )
 
 var types = map[string]func() sink.Settings{
@@ -23,6 +24,7 @@ var types = map[string]func() sink.Settings{
 	"ngsiem":        hec.NGSIEM,
 	"splunk":        hec.Splunk,
 	"elasticsearch": elastic.New,
+	"otlp":          otlp.New,
 	"http":          ndjson.New,
 	"file":          file.New,
 	"stdout":        file.Stdout,

@@ -14,7 +14,8 @@ type Exchange struct {
 	// Number counts the receiver's requests from 1.
 	Number int
 	Events []Event
-	// Size is that of the body before compression.
+	// Body and its Size are as before compression.
+	Body []byte
 	Size int
 
 	receiver *Receiver

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 // Event is one event as it arrived.
@@ -130,7 +132,7 @@ func (x *Exchange) isHEC() bool {
 	return strings.Contains(x.Request.URL.Path, "/services/collector") || strings.HasSuffix(x.Request.URL.Path, "/hec")
 }
 
-// read decodes the request with the standard library, which shares no code with the sender.
+// read decodes the request with the standard library where it can, which shares no code with the sender.
 func (x *Exchange) read() (err error) {
 	body := io.Reader(x.Request.Body)
 	switch x.Request.Header.Get("Content-Encoding") {
@@ -138,6 +140,8 @@ func (x *Exchange) read() (err error) {
 		body, err = gzip.NewReader(body)
 	case "deflate":
 		body, err = zlib.NewReader(body)
+	case "zstd":
+		body, err = zstd.NewReader(body, zstd.WithDecoderConcurrency(1))
 	}
 	if err != nil {
 		return err
@@ -146,7 +150,7 @@ func (x *Exchange) read() (err error) {
 	if x.Size = len(data); err != nil {
 		return err
 	}
-	if x.receiver.Decode != nil {
+	if x.Body = data; x.receiver.Decode != nil {
 		x.Events = x.receiver.Decode(data)
 		return nil
 	}
