@@ -10,6 +10,7 @@ import (
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/ledger/sqlite"
+	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/sink"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
@@ -19,6 +20,8 @@ import (
 type Delivery struct {
 	Sources map[string]ingest.Source
 	Sinks   map[string]sink.Options
+	// Secrets has the keys that steps name.
+	Secrets option.SecretStore
 }
 
 // deliverer takes files to their sinks. Whoever makes one holds the lock on the data directory.
@@ -43,7 +46,7 @@ func newDeliverer(opts Options, store *state.DB, totals *totals, history *histor
 	if err != nil {
 		return nil, err
 	}
-	worker := &ingest.Worker{Ledger: items, Sources: opts.Delivery.Sources, Sinks: sinks, Log: opts.Log, Exclusive: true}
+	worker := &ingest.Worker{Ledger: items, Sources: opts.Delivery.Sources, Sinks: sinks, Secrets: opts.Delivery.Secrets, Log: opts.Log, Exclusive: true}
 	return &deliverer{worker, items, opts.Watch, store, opts.Log, totals, history}, nil
 }
 

@@ -26,7 +26,9 @@ const (
 // State is what `run` and `ship` have written in a data directory.
 type State struct {
 	catalog.Catalog
-	run       *state.DB
+	// Held has the files of which `ship` has held something back. It is nil if there never was one.
+	Held      ledger.Store
+	run, ship *state.DB
 	directory string
 }
 
@@ -42,7 +44,10 @@ func Inspect(dataDirectory string, access Access) (*State, error) {
 func (s *State) open(dataDirectory string, access Access) error {
 	shipped, err := state.Inspect(dataDirectory, state.Ship)
 	if err == nil {
-		s.Shipped, s.Closers = itemsOf(shipped), append(s.Closers, shipped)
+		s.ship, s.Shipped, s.Closers = shipped, itemsOf(shipped), append(s.Closers, shipped)
+		if err := s.openHeld(); err != nil {
+			return err
+		}
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -39,7 +39,10 @@ func newUploader(opts Options, history *history) *uploader {
 
 func (u *uploader) handle(ctx context.Context, file drop.File) (drop.Outcome, error) {
 	outcome, err := u.shipper.Ship(ctx, file)
-	if outcome == drop.Done && file.Gap == "" {
+	if outcome == drop.Failed || outcome == drop.Rejected {
+		u.log.Warn("records that cannot be read stay on this host; `snapship status` says why", "source", file.Source, "path", file.Path)
+	}
+	if (outcome == drop.Done || outcome == drop.Rejected) && file.Gap == "" {
 		u.history.add(&ledger.Item{File: file.Version, State: ledger.Shipped})
 	}
 	if outcome == drop.Done && file.Stream == "" {

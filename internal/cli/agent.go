@@ -25,6 +25,9 @@ func (a *app) agentOptions(ctx context.Context, cfg *config.Config, purpose stat
 	if opts.Watch, err = cfg.Watch(); err != nil {
 		return opts, err
 	}
+	if err := cfg.CheckKeys(); err != nil && !f.dryRun {
+		return opts, err
+	}
 	switch {
 	case f.dryRun:
 		opts.Once, opts.DryRun, opts.MetricsListen = true, a.wouldSend, ""
@@ -55,6 +58,7 @@ func (a *app) upload(ctx context.Context, cfg *config.Config) (agent.Upload, err
 	heartbeat := health.Heartbeat{Version: a.version, Config: cfg.Digest, Interval: account.HeartbeatInterval}
 	return agent.Upload{Client: account.s3(), Heartbeat: heartbeat, Options: ship.Options{
 		Bucket: account.Bucket, MaxUploadRate: account.MaxUploadRate, Sources: cfg.Ingest(), Journals: filepath.Join(directory, "uploads"),
+		Secrets: a.secrets(cfg), Held: agent.ShipLedgerPath(directory),
 	}}, err
 }
 
@@ -64,7 +68,7 @@ func (a *app) delivery(cfg *config.Config) (agent.Delivery, error) {
 		opts.Stdout = eventOutput{a}
 		sinks[name] = opts
 	}
-	return agent.Delivery{Sources: cfg.Ingest(), Sinks: sinks}, err
+	return agent.Delivery{Sources: cfg.Ingest(), Sinks: sinks, Secrets: a.secrets(cfg)}, err
 }
 
 // eventOutput is stdout for sinks. It stops the command once its reader has gone.

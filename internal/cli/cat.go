@@ -84,6 +84,7 @@ func (a *app) catSource(flags *pflag.FlagSet, f *catFlags) (source config.Source
 		if source, err = cfg.Source(f.source); err != nil {
 			return source, "", err
 		}
+		source.Secrets = a.secrets(cfg)
 		if host, err = cfg.Host(); err != nil {
 			return source, "", err
 		}
@@ -124,7 +125,7 @@ func (f *catFlags) apply(flags *pflag.FlagSet, settings *ingest.Settings) (err e
 }
 
 func (a *app) cat(ctx context.Context, source config.Source, host string, names []string, limit int64) error {
-	preview, err := ingest.NewPreview(source.Settings, a.Out, a.log)
+	preview, err := ingest.NewPreview(source.Settings, source.Secrets, a.Out, a.log)
 	if err != nil {
 		return wrongCall{err}
 	}
@@ -157,7 +158,7 @@ func (a *app) printConfig(ctx context.Context, source config.Source, names []str
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		preview, err := ingest.NewPreview(source.Settings, io.Discard, a.log)
+		preview, err := ingest.NewPreview(source.Settings, source.Secrets, io.Discard, a.log)
 		if err != nil {
 			return wrongCall{err}
 		}

@@ -119,6 +119,9 @@ func (a *app) replayHere(ctx context.Context, r *replay, cfg *config.Config) err
 		return err
 	}
 	defer local.Close()
+	if local.Ledger == nil && local.Held != nil {
+		return a.reship(ctx, r, cfg, local)
+	}
 	if local.Ledger == nil && local.Shipped != nil {
 		return wrongCallf("this host ships its files, so the cloud sends them again: pass --cloud")
 	}

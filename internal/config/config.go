@@ -159,7 +159,7 @@ func (c *Config) Validate() (notices []string, err error) {
 	default:
 		_, sinksErr = c.Sinks(nil)
 	}
-	return notices, cmp.Or(watchErr, awsErr, sinksErr)
+	return notices, cmp.Or(watchErr, c.CheckKeys(), awsErr, sinksErr)
 }
 
 // ignore accepts a key of the Collector that has no meaning here.
@@ -214,6 +214,8 @@ type Source struct {
 	Name string
 	ingest.Source
 	Fields map[string]string
+	// Secrets is left to the caller, for the keys that steps name.
+	Secrets option.SecretStore
 }
 
 func logLevel(into *slog.Level) option.Reader {

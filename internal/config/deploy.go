@@ -30,7 +30,11 @@ func (c *Config) Deployable() (refs []option.SecretRef, err error) {
 			return nil, err
 		}
 	}
-	needed := []option.Template{c.aws.region}
+	needed, err := c.deployedKeys()
+	if err != nil {
+		return nil, err
+	}
+	needed = append(needed, c.aws.region)
 	for _, s := range c.usedSinks() {
 		env := s.Survey()
 		if env.NotInFunctions != nil {

@@ -45,6 +45,7 @@ func Render(name string, include []string, settings ingest.Settings) ([]byte, er
 		{"timezone", textNode(times.Timezone)},
 		{"since", timeNode(times.Since)},
 		{"until", timeNode(times.Until)},
+		{"pathPattern", textNode(times.PathPattern)},
 		{"transforms", storedNode(times.Steps)},
 	})
 	document := mapNode([]entry{{"sources", mapNode([]entry{{name, source}})}})

@@ -14,6 +14,7 @@ import (
 	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/option"
+	"github.com/snapship/snapship/internal/transform"
 	"github.com/snapship/snapship/internal/transform/fields"
 	"github.com/snapship/snapship/internal/watch"
 )
@@ -32,6 +33,7 @@ type source struct {
 	fields           fields.Static
 	// steps are the entries of transforms, but for static fields.
 	steps []option.Node
+	chain *transform.Chain
 }
 
 // collectorSources are the Collector's types of source that read no files.
@@ -90,11 +92,12 @@ func (s *source) read() error {
 		"multiLineBeginsWith":    option.Pattern(&beginsWith),
 		"multiLineContinuesWith": option.Pattern(&continuesWith),
 
-		"timestamp":  readTimestamp(&in.Transform.Timestamp, &timestamp),
-		"timezone":   option.Text(&in.Transform.Timezone),
-		"since":      option.Instant(&in.Transform.Since),
-		"until":      option.Instant(&in.Transform.Until),
-		"transforms": s.readTransforms,
+		"timestamp":   readTimestamp(&in.Transform.Timestamp, &timestamp),
+		"timezone":    option.Text(&in.Transform.Timezone),
+		"since":       option.Instant(&in.Transform.Since),
+		"until":       option.Instant(&in.Transform.Until),
+		"pathPattern": option.Pattern(&in.Transform.PathPattern),
+		"transforms":  s.readTransforms,
 	}.Read(s.at)
 	if err != nil {
 		return err

@@ -1,9 +1,12 @@
 package config
 
 import (
+	"slices"
+
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/transform"
 	"github.com/snapship/snapship/internal/transform/fields"
+	"github.com/snapship/snapship/internal/transform/step"
 	"github.com/snapship/snapship/internal/transform/timestamp"
 )
 
@@ -37,8 +40,16 @@ func (s *source) checkTransforms(stamp option.Members) error {
 	if err != nil {
 		return s.at.Blame(err, stamp, s.members)
 	}
+	s.chain = chain
+	if err := chain.CheckSecrets(option.Template.IsLiteral); err != nil {
+		return err
+	}
 	switch place := chain.NeedsFields(); {
-	case place < 0 || decoding.HasFields():
+	case decoding.HasFields():
+	case place < 0:
+		if err := chain.CheckColumns([]string{step.TextField}); err != nil {
+			return s.at.Blame(err, s.members)
+		}
 	case place < len(s.steps):
 		return s.steps[place].Errorf("this mode's records are text, whose only field is $.message: set mode, and for CSV its columns")
 	default:
@@ -51,4 +62,31 @@ func (s *source) checkTransforms(stamp option.Members) error {
 		return s.members.Refuse("has nothing to apply to: set timestamp, to say where a record's time is", "timezone")
 	}
 	return nil
+}
+
+// CheckKeys checks the steps' secrets, as far as that takes no network.
+func (c *Config) CheckKeys() error {
+	for _, s := range c.sources {
+		if err := s.chain.CheckSecrets(option.Template.Exists); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deployedKeys returns the steps' secrets that the functions may need. One that only an edge host
+// can read is no fault, since that host runs the step.
+func (c *Config) deployedKeys() (needed []option.Template, _ error) {
+	for _, s := range c.sources {
+		external := slices.ContainsFunc(c.externalSources(), func(e *source) bool { return e.at.Key == s.at.Key })
+		for _, key := range s.chain.Secrets() {
+			switch refs := key.Secrets(); {
+			case refs == nil && key.IsLiteral():
+				return nil, key.At.Errorf("must come from a variable or a secret: the config is bundled with the functions")
+			case external, refs != nil && !key.HasVariables() && refs[0].Service != "file":
+				needed = append(needed, key)
+			}
+		}
+	}
+	return needed, nil
 }

@@ -16,26 +16,25 @@ import (
 
 // Preview reads files as a Worker does, but prints their events and keeps no state.
 type Preview struct {
-	plan *plan
-	out  *ndjson.Printer
-	log  *slog.Logger
-	// Secrets has the keys that steps name.
-	Secrets option.SecretStore
+	plan    *plan
+	out     *ndjson.Printer
+	log     *slog.Logger
+	secrets option.SecretStore
 	// Counts are those of all files so far.
 	Counts ledger.Counts
 }
 
-// NewPreview returns a Preview that prints to out and logs rejects.
-func NewPreview(settings Settings, out io.Writer, log *slog.Logger) (*Preview, error) {
+// NewPreview returns a Preview that prints to out and logs rejects. secrets has the keys that steps name.
+func NewPreview(settings Settings, secrets option.SecretStore, out io.Writer, log *slog.Logger) (*Preview, error) {
 	plan, err := newPlan(settings)
-	return &Preview{plan: plan, out: ndjson.NewPrinter(out), log: log}, err
+	return &Preview{plan: plan, out: ndjson.NewPrinter(out), log: log, secrets: secrets}, err
 }
 
 // Print prints file's events until limit have been printed in all. It returns the
 // decoding options with what the file's name and head decided.
 func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) (decode.Options, error) {
 	plan := p.plan.forFile(file)
-	if err := plan.chain.Load(ctx, p.Secrets); err != nil {
+	if err := plan.chain.Load(ctx, p.secrets); err != nil {
 		return decode.Options{}, err
 	}
 	if file.Size >= 0 { // a pipe can be read only once, and is checked at its end
