@@ -26,6 +26,7 @@ type External struct {
 	SkipExisting bool
 	// MaxAge, if set, skips objects that were older when they were found.
 	MaxAge time.Duration
+	Sinks  []string
 	// Fields are the static fields.
 	Fields map[string]string
 }

@@ -287,3 +287,20 @@ func TestAGapReachesTheLedger(t *testing.T) {
 		}
 	})
 }
+
+func TestAReplayCanLeaveOutAWrongFilterOfTheEdge(t *testing.T) {
+	test(t, func(r *rig) {
+		r.edge = map[string]ingest.Source{"exports": {Settings: ingest.Settings{
+			Transform: transform.Options{Steps: transform.Steps{&filter.Expression{Expression: "$.Status >= 500"}}},
+		}}}
+		r.handle(r.ship(droptest.File("/a.csv", []byte("status\n500\n"))))
+		for _, ignore := range []bool{false, true} {
+			item := r.item("/a.csv", ledger.Failed, "did you mean")
+			item.IgnoreEdge = ignore
+			_, err := ledger.RequestReplay(r.Context(), r.ledger, item, ledger.ReplayFailed)
+			r.must(err)
+			r.sweep(time.Minute, 1)
+		}
+		r.arrived("status", "500")
+	})
+}

@@ -81,7 +81,7 @@ func (c *Config) External() (sources []cloud.External, err error) {
 		}
 		external := cloud.External{
 			Name: w.Name, Exclude: w.Exclude, ExcludeExtensions: w.ExcludeExtensions, FileRegex: w.FileRegex,
-			SkipExisting: w.SkipExisting, MaxAge: w.MaxAge, Fields: w.Fields,
+			SkipExisting: w.SkipExisting, MaxAge: w.MaxAge, Fields: w.Fields, Sinks: s.ingest.Sinks,
 		}
 		for i, include := range w.Include {
 			pattern, err := bucket.ParsePattern(include)

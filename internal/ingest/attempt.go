@@ -84,7 +84,7 @@ func (a *attempt) open() (err error) {
 	if a.obstacle != nil {
 		return a.obstacle
 	}
-	source, meta, at := a.Sources[a.job.Source], a.plan.meta(a.job.File, a.note), &a.item.Checkpoint
+	source, meta, at := a.Sources[a.job.sourceName()], a.plan.meta(a.job.File, a.note), &a.item.Checkpoint
 	meta.Parser, meta.Generation = source.Parser, a.item.Generation
 	var ctx context.Context
 	ctx, a.cancel = context.WithCancel(a.times.working)
@@ -159,7 +159,7 @@ func (a *attempt) release(stopped error) Result {
 	if item := result.Item; item.Clean() && len(item.Others) > 0 && a.job.SetExpiry != nil {
 		a.expireAndRest(item)
 	}
-	result.Arrived = result.Arrived && a.item.Sink == a.Sources[a.job.Source].Sinks[0]
+	result.Arrived = result.Arrived && a.item.Sink == a.Sources[a.job.sourceName()].Sinks[0]
 	a.report(result.Item)
 	return result
 }

@@ -66,14 +66,14 @@ func TestKillsWhileTheSinkStallsAreNotHeldAgainstAFile(t *testing.T) {
 	})
 }
 
-func TestAHalfSentFileGoesOnUnderANewSourceAndHost(t *testing.T) {
+func TestAHalfSentFileGoesOnUnderItsSourcesNewName(t *testing.T) {
 	r := newRig(t, "a.jsonl", "{oops\n"+strings.Repeat("{}\n", 100))
 	r.sink.MaxBatchSize, r.sink.Workers = 500, 1
 	equal(t, "outcome", r.interrupt().Outcome, drop.HandedOff)
 	for range 2 {
-		equal(t, "renaming", r.ledger.Store.(*sqlite.Store).Rename(t.Context(), "src", "h", "new", "h2"), nil)
+		equal(t, "renaming", r.ledger.Store.(*sqlite.Store).RenameSource(t.Context(), "src", "new"), nil)
 	}
-	r.job.Source, r.job.Host = "new", "h2"
+	r.job.Source = "new"
 	r.expect(drop.Rejected, counts(100, 0, 1), "")
 	equal(t, "events", len(r.Events()), 100)
 	equal(t, "rejects", len(r.rejects()), 1)

@@ -4,6 +4,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ type Source struct {
 type Job struct {
 	drop.File
 	Object drop.Object
+	// ConfiguredAs, if set, is the present name of the version's source.
+	ConfiguredAs string
 	// ExtraSink, if set, makes this the job of the version's extra item for that sink.
 	// Others are the sinks that other jobs serve.
 	ExtraSink string
@@ -168,6 +171,8 @@ func (w *Worker) skip(ctx context.Context, job *Job) (Result, error) {
 	item, err := ledger.Skip(ctx, w.Ledger, *job.newItem(), job.Skip)
 	return Result{Outcome: drop.Known, Item: &item}, err
 }
+
+func (j *Job) sourceName() string { return cmp.Or(j.ConfiguredAs, j.Source) }
 
 // Resume makes j the job of an item that exists.
 func (j *Job) Resume(item *ledger.Item) {

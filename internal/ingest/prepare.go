@@ -25,7 +25,7 @@ func (a *attempt) prepare(item *ledger.Item) {
 }
 
 func (a *attempt) choosePlan(item *ledger.Item) error {
-	source, known := a.Sources[a.job.Source]
+	source, known := a.Sources[a.job.sourceName()]
 	if item.Sink == "" {
 		item.Others = a.job.Others
 	}
@@ -44,7 +44,11 @@ func (a *attempt) choosePlan(item *ledger.Item) error {
 	case a.job.hasOtherObject(item):
 		return errOtherObject
 	}
-	today, err := a.plans.get(a.job.File, source.Settings)
+	file := a.job.File
+	if item.IgnoreEdge && !file.Decoded {
+		file.Settings = nil
+	}
+	today, err := a.plans.get(file, source.Settings)
 	if err != nil {
 		return err
 	}

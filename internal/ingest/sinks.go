@@ -27,7 +27,7 @@ func (s Source) SinkFor(item *ledger.Item, taken ...string) string {
 // Split returns a job for each sink of a version that is new, and else only job itself. It
 // stores the extra items first, so that no crash can leave a sink without one.
 func (w *Worker) Split(ctx context.Context, job Job) ([]Job, error) {
-	sinks := w.Sources[job.Source].Sinks
+	sinks := w.Sources[job.sourceName()].Sinks
 	if len(sinks) < 2 || job.ExtraSink != "" {
 		return []Job{job}, nil
 	}

@@ -86,6 +86,8 @@ type Item struct {
 	// record numbers their meaning.
 	Settings   json.RawMessage `json:"settings,omitzero"`
 	Generation int             `json:"generation,omitzero"`
+	// IgnoreEdge is set if the last replay was to leave out the settings that came with the object.
+	IgnoreEdge bool `json:"ignoreEdge,omitzero"`
 	// Replay is a request that the next claim carries out.
 	Replay     Replay     `json:"replay,omitzero"`
 	Checkpoint Checkpoint `json:"checkpoint,omitzero"`

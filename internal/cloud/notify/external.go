@@ -26,7 +26,14 @@ func (b batch) takeExternal(ctx context.Context, n notice) error {
 		if !matches {
 			continue
 		}
-		job := ingest.Job{File: drop.File{Version: v, Fields: source.Fields, Open: o.Opener(b.S3)}, Object: o.Object, Skip: source.Skip(v, time.Time{})}
+		v, err := b.asKnown(ctx, v)
+		if err != nil {
+			return err
+		}
+		job := ingest.Job{
+			File:   drop.File{Version: v, Fields: source.Fields, Open: o.Opener(b.S3)},
+			Object: o.Object, Skip: source.Skip(v, time.Time{}), ConfiguredAs: source.Name,
+		}
 		if gone != nil {
 			job.Unreadable = gone
 			if known, err := b.knows(ctx, v); known || err != nil {
@@ -40,6 +47,37 @@ func (b batch) takeExternal(ctx context.Context, n notice) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// asKnown returns v under a former name of its source, if it has an item there.
+func (b batch) asKnown(ctx context.Context, v drop.Version) (drop.Version, error) {
+	sources, err := b.sources()
+	if err != nil {
+		return v, err
+	}
+	for _, former := range sources.Names(v)[1:] {
+		if _, err := b.Ledger.Get(ctx, former.ID()); !errors.Is(err, ledger.ErrNotFound) {
+			return former, err
+		}
+	}
+	return v, nil
+}
+
+// resumeExternal goes on with an item under the source that it has today.
+func (b batch) resumeExternal(ctx context.Context, item ledger.Item) error {
+	sources, err := b.sources()
+	if err != nil {
+		return err
+	}
+	job := ingest.Job{File: drop.File{Open: cloud.ObjectOf(item).Opener(b.S3)}}
+	job.Resume(&item)
+	for _, source := range b.External {
+		renamed := job.ConfiguredAs == "" && slices.Contains(sources[source.Name].Formerly, job.Source)
+		if renamed || source.Name == job.Source {
+			job.Fields, job.ConfiguredAs = source.Fields, source.Name
+		}
+	}
+	return b.deliver(ctx, job)
 }
 
 // replayArchived has the sweep enqueue the items that failed for want of a restored object.

@@ -69,12 +69,14 @@ type batch struct {
 	*cloud.Invocation
 	*Handler
 	// large holds a semaphore for each ExtraSink, so that a slow sink holds up no other.
-	large *sync.Map
+	large   *sync.Map
+	sources func() (cloud.Sources, error)
 }
 
 // handle returns an error or nil for each message.
 func (h *Handler) handle(ctx context.Context, messages []message) []error {
-	b := batch{h.opts.Invoke(cloud.FilesDone, cloud.FilesFailed, cloud.RecordsDelivered, cloud.RecordsRejected, cloud.MessagesFailed), h, new(sync.Map)}
+	b := batch{h.opts.Invoke(cloud.FilesDone, cloud.FilesFailed, cloud.RecordsDelivered, cloud.RecordsRejected, cloud.MessagesFailed), h, new(sync.Map),
+		sync.OnceValues(func() (cloud.Sources, error) { return h.opts.Sources(ctx, false) })}
 	defer b.Emit()
 
 	var mu sync.Mutex
@@ -128,14 +130,7 @@ func (b batch) resume(ctx context.Context, id drop.ID) error {
 	if cloud.IsShipped(item.Object.Key) {
 		return b.resumeShipped(ctx, item)
 	}
-	job := ingest.Job{File: drop.File{Open: cloud.ObjectOf(item).Opener(b.S3)}}
-	job.Resume(&item)
-	for _, source := range b.External {
-		if source.Name == item.File.Source {
-			job.Fields = source.Fields
-		}
-	}
-	return b.deliver(ctx, job)
+	return b.resumeExternal(ctx, item)
 }
 
 // deliver takes a file to all its sinks at once.

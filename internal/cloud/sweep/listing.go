@@ -3,6 +3,7 @@ package sweep
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,8 +26,8 @@ type listing struct {
 	// cursor names the note with the last key that was checked.
 	cursor         string
 	bucket, prefix string
-	// identify returns the item that an object should have, if any.
-	identify func(bucket.Object) (drop.ID, bool)
+	// identify returns the items of which an object should have one. There may be none.
+	identify func(bucket.Object) []drop.ID
 	// adopt creates that item. From then on the ledger owns the object's retries, so
 	// a later listing sends nothing more.
 	adopt func(context.Context, bucket.Object) error
@@ -37,10 +38,14 @@ func (s sweeping) listAll(ctx context.Context, minAge time.Duration) error {
 	if err != nil {
 		return err
 	}
+	known, err := s.Sources(ctx, true)
+	if err != nil {
+		return err
+	}
 	listings := []listing{{cursor: "cursor/" + drop.Prefix, bucket: s.Bucket, prefix: drop.Prefix, identify: identifyShipped, adopt: s.adoptShipped}}
 	for i, source := range s.External {
 		for _, pattern := range source.Include {
-			listings = append(listings, s.externalListing(source, pattern, starts[i]))
+			listings = append(listings, s.externalListing(source, pattern, starts[i], known))
 		}
 	}
 	var errs []error
@@ -85,33 +90,35 @@ func (s sweeping) walk(ctx context.Context, l listing, settled time.Time, hasTim
 }
 
 func (s sweeping) adoptMissing(ctx context.Context, l listing, objects []bucket.Object) error {
-	var wanted []bucket.Object
-	var ids []drop.ID
-	for _, o := range objects {
-		if id, ok := l.identify(o); ok {
-			wanted, ids = append(wanted, o), append(ids, id)
-		}
+	wanted := make([][]drop.ID, len(objects))
+	for i, o := range objects {
+		wanted[i] = l.identify(o)
 	}
-	have, err := s.Ledger.Have(ctx, ids)
+	have, err := s.Ledger.Have(ctx, slices.Concat(wanted...))
 	if err != nil {
 		return err
 	}
 	var calls errgroup.Group
 	calls.SetLimit(maxCalls)
-	for i, o := range wanted {
-		if !have[i] {
+	for i, o := range objects {
+		n := len(wanted[i])
+		if n > 0 && !slices.Contains(have[:n], true) {
 			calls.Go(func() error { return l.adopt(ctx, o) })
 		}
+		have = have[n:]
 	}
 	return calls.Wait()
 }
 
-func identifyShipped(o bucket.Object) (drop.ID, bool) {
+func identifyShipped(o bucket.Object) []drop.ID {
+	if !cloud.IsShipped(o.Key) {
+		return nil
+	}
 	id, _, err := drop.ParseKey(o.Key)
 	if err != nil {
 		id = cloud.Placeholder(o.Object).File.ID()
 	}
-	return id, cloud.IsShipped(o.Key)
+	return []drop.ID{id}
 }
 
 func (s sweeping) adoptShipped(ctx context.Context, o bucket.Object) error {
@@ -124,13 +131,17 @@ func (s sweeping) adoptShipped(ctx context.Context, o bucket.Object) error {
 	return s.create(ctx, ledger.Item{File: file.Version, Object: at, SHA256: file.SHA256, Start: file.Start, Checkpoint: ledger.Checkpoint{Position: file.Start}})
 }
 
-func (s sweeping) externalListing(source cloud.External, pattern bucket.Pattern, firstStart time.Time) listing {
+func (s sweeping) externalListing(source cloud.External, pattern bucket.Pattern, firstStart time.Time, known cloud.Sources) listing {
 	return listing{
 		cursor: "cursor/" + source.Name + "/" + drop.HashPath(pattern.Bucket+"/"+pattern.Glob),
 		bucket: pattern.Bucket, prefix: pattern.Prefix(),
-		identify: func(o bucket.Object) (drop.ID, bool) {
-			v, matches := source.Version(o)
-			return v.ID(), matches
+		identify: func(o bucket.Object) (ids []drop.ID) {
+			if v, matches := source.Version(o); matches {
+				for _, v := range known.Names(v) {
+					ids = append(ids, v.ID())
+				}
+			}
+			return ids
 		},
 		adopt: func(ctx context.Context, o bucket.Object) error {
 			item := ledger.Item{File: pattern.Version(source.Name, o), Object: o.Object}

@@ -73,6 +73,9 @@ func (h *Handler) Handle(ctx context.Context, task Task) error {
 		s := sweeping{h.opts.Invoke(cloud.FilesEnqueued), h.unpacker}
 		defer s.Emit()
 		_, err := s.firstStarts(ctx) // noted here, within a minute of a deployment
+		if err == nil {
+			_, err = s.Sources(ctx, true)
+		}
 		return errors.Join(err, s.measureBacklog(ctx), s.enqueueDue(ctx))
 	case TaskList:
 		minAge, err := time.ParseDuration(cmp.Or(task.MinAge, defaultMinAge.String()))
