@@ -110,7 +110,7 @@ func (b *batch) persist(scope request, mode onRefusal) (refusal Reply) {
 			return answer
 		}
 		failingSince, failures = cmp.Or(failingSince, time.Now()), failures+1
-		if answer.Next == BackOff && answer.RetryAfter <= maxHold && b.health.worthRetrying(failingSince, b.opts.RetryFor) {
+		if answer.Next == BackOff && answer.RetryAfter <= maxHold && b.health.worthRetrying(failingSince, b.patience(scope, answer)) {
 			_ = retry.Sleep(b.wanted, max(answer.RetryAfter, backoff.After(failures))) // open tells what is still wanted
 			continue
 		}
@@ -120,6 +120,14 @@ func (b *batch) persist(scope request, mode onRefusal) (refusal Reply) {
 		b.stop(scope, &Unavailable{Cause: answer.Err, RetryAfter: answer.RetryAfter})
 	}
 	return Reply{}
+}
+
+// patience is how long a request is retried. If its content may be to blame, most of the time before a cutoff is kept for the search.
+func (b *batch) patience(r request, answer Reply) time.Duration {
+	if cutoff := r.cutoff(); answer.MaybeContent && !cutoff.IsZero() {
+		return min(b.opts.RetryFor, time.Until(cutoff)/8)
+	}
+	return b.opts.RetryFor
 }
 
 // stop stops the streams that have open events in r.
@@ -156,6 +164,7 @@ func (b *batch) attempt(r request) Reply {
 	start := time.Now()
 	answer := b.target.Send(ctx, body)
 	b.latency = time.Since(start)
+	b.requests.count(answer)
 	b.health.learn(answer, size, b.latency)
 	if answer.WrongEncoding && b.compressor.fallBack(body) {
 		return Reply{Next: SendRest}

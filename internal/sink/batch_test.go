@@ -96,6 +96,8 @@ func TestADeadSinkIsWaitedForOnce(t *testing.T) {
 		sinktest.Equal(t, "requests", r.Requests()-before, 10)
 		up.Store(true)
 		sinktest.Equal(t, "error", r.Send(t.Context(), "/f", "a").Err, nil)
+		accepted, failed := r.Sink.Requests()
+		sinktest.Equal(t, "accepted and failed", []int{int(accepted), int(failed)}, []int{1, before + 10})
 	})
 }
 

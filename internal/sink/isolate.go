@@ -1,20 +1,13 @@
 package sink
 
 import (
-	"context"
 	"fmt"
-	"slices"
-
-	"github.com/snapship/snapship/internal/retry"
 )
 
 const (
 	// maxMisses is how many refusals in a row halving may meet. As many single events are
 	// then tried, before the sink is held to refuse everything.
 	maxMisses = 20
-	// confirmations is how often a suspect is refused again before it is rejected. It is
-	// doubled, and spread over time, for a status that an ailing server gives too.
-	confirmations = 2
 )
 
 // search finds the events to blame for a refusal. An event is rejected only if it was
@@ -28,14 +21,16 @@ type search struct {
 	last   Reply
 
 	// suspects were each refused by itself. The first proven of them have seen the sink take an event since.
-	suspects []request
+	suspects []*suspect
 	proven   int
+	// group is how many suspects get their last tries together. It starts small, so that even a short search ends some.
+	group int
 }
 
 // isolate settles what it can of whole, which was refused, and stops the streams of the rest.
 func (b *batch) isolate(whole request, answer Reply) {
 	now := b.health.now()
-	s := search{batch: b, began: now, checked: now, last: answer}
+	s := search{batch: b, began: now, checked: now, last: answer, group: 1}
 	files := s.refusedFiles(whole.open(), answer)
 	s.misses = maxMisses // a few small requests show whether halving is worth it
 	for _, file := range files {
@@ -107,7 +102,7 @@ func (s *search) checkTaken() {
 	if s.health.takenSince(s.checked) {
 		s.checked, s.misses, s.proven = s.health.now(), 0, len(s.suspects)
 	}
-	if s.proven >= maxMisses { // so that a stop leaves few gaps for the checkpoint to list
+	if s.proven >= s.group {
 		s.rejectProven()
 	}
 }
@@ -137,75 +132,7 @@ func (s *search) send(r request) Reply {
 func (s *search) note(r request, answer Reply) {
 	if events, _ := r.measure(); events == 1 || events > 1 && answer.NamesAll {
 		r.change(unsettled, suspected)
-		s.suspects = append(s.suspects, r)
-	}
-}
-
-func (s *search) rejectProven() {
-	s.reject(s.suspects[:s.proven])
-	s.suspects, s.proven = s.suspects[s.proven:], 0
-}
-
-// reject gives suspects their last tries.
-func (s *search) reject(suspects []request) {
-	if len(suspects) == 0 {
-		return
-	}
-	ailing, rounds := s.last.Next == BackOff, confirmations
-	if ailing {
-		rounds *= 2
-	}
-	for round := 1; round <= rounds; round++ {
-		if ailing {
-			_ = retry.Sleep(s.wanted, backoff.After(round)) // persist sends only what is still wanted
-		}
-		mode := report
-		if round == rounds {
-			mode = rejectAlone
-		}
-		for _, suspect := range suspects {
-			suspect.change(suspected, unsettled)
-			s.persist(suspect, mode)
-		}
-	}
-}
-
-// proveRest deals with the suspects that no event of their own batch came after.
-func (s *search) proveRest(whole request) {
-	s.suspects = slices.DeleteFunc(s.suspects, func(r request) bool { return !r.running() })
-	if len(s.suspects) == 0 {
-		return
-	}
-	if len(s.suspects) < maxMisses && s.health.takenSince(s.began) {
-		s.reject(s.suspects)
-		return
-	}
-	s.rejectRefusedBefore()
-	if len(s.suspects) == 0 {
-		return
-	}
-	ctx, cancel := context.WithTimeout(s.wanted, s.opts.RetryFor)
-	defer cancel()
-	s.queue.standAside(whole, func() { s.health.awaitTaken(ctx, s.checked) })
-	if s.health.takenSince(s.checked) {
-		s.reject(s.suspects)
-	}
-}
-
-// rejectRefusedBefore rejects the suspects of a file whose last try was refused too, if the sink took
-// an event in between. That holds for one file only, since the sink may have changed again.
-func (s *search) rejectRefusedBefore() {
-	for _, suspect := range s.suspects {
-		stream := suspect[0].stream
-		if stream.delivery.RefusedAt.IsZero() || stream.anyTaken.Load() {
-			continue
-		}
-		if spent := s.health.spendTaken(stream.delivery.RefusedAt); spent {
-			another := func(r request) bool { return r[0].stream != stream }
-			s.reject(slices.DeleteFunc(slices.Clone(s.suspects), another))
-			s.suspects = slices.DeleteFunc(s.suspects, func(r request) bool { return !another(r) })
-			return
-		}
+		s.suspects = append(s.suspects, &suspect{events: r, ailing: answer.Next == BackOff})
 	}
 }
 

@@ -1,6 +1,7 @@
 package sink_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -128,6 +129,20 @@ func TestARefusedFileHoldsUpNoOther(t *testing.T) {
 				sinktest.Equal(t, "rejected", got.Rejected() == 1, i == 32)
 			}
 			sinktest.Equal(t, "messages", r.Messages(), good)
+		})
+	}
+}
+
+func TestEvenAShortTryRejectsSome(t *testing.T) {
+	for _, status := range []int{400, 500} {
+		synctest.Test(t, func(t *testing.T) {
+			answer := sinktest.Poison(status, isPoison)
+			r := sinktest.NewRig(t, sinktest.HTTP, func(x *sinktest.Exchange) { time.Sleep(500 * time.Millisecond); answer(x) })
+			ctx, cancel := context.WithTimeout(t.Context(), 12*time.Second)
+			defer cancel()
+			lines, _ := poisoned(30, func(i int) bool { return i%3 == 1 })
+			got := r.SendAs(ctx, sink.Delivery{Meta: sinktest.Meta("/f"), Cutoff: time.Now().Add(17 * time.Second)}, lines...)
+			sinktest.Equal(t, "any rejected", got.Rejected() > 0, true)
 		})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -24,9 +25,10 @@ type Sink struct {
 	compressor *compressor
 	limiter    *rate.Limiter
 
-	parts  *partPool
-	queue  queue
-	health health
+	parts    *partPool
+	queue    queue
+	health   health
+	requests requestCounts
 }
 
 // Unavailable stops a stream whose sink does not take its records for now.
@@ -61,6 +63,21 @@ func New(opts Options) (*Sink, error) {
 
 // Check tries the sink's address and credentials without delivering an event.
 func (s *Sink) Check(ctx context.Context) error { return s.target.Check(ctx) }
+
+// Requests counts the requests so far: those that were dealt with in full, and the others.
+func (s *Sink) Requests() (accepted, failed int64) {
+	return s.requests.accepted.Load(), s.requests.failed.Load()
+}
+
+type requestCounts struct{ accepted, failed atomic.Int64 }
+
+func (c *requestCounts) count(answer Reply) {
+	if answer.Err == nil {
+		c.accepted.Add(1)
+	} else {
+		c.failed.Add(1)
+	}
+}
 
 // Close lets go of idle connections. Streams must be closed first.
 func (s *Sink) Close() { s.target.Close() }

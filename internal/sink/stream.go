@@ -55,7 +55,6 @@ type Stream struct {
 
 	filling *part
 	last    int64
-	flawed  int64
 	scratch []byte
 
 	// places holds one for each part that was handed over and is not committed yet.
@@ -108,9 +107,6 @@ func (s *Stream) Write(rec *event.Record) error {
 		// Only now is the size known, and in rare cases the event must go elsewhere.
 		if needed = len(data) - len(p.data); !limits.fit(rec, needed) || !p.takes(needed, limits) {
 			continue
-		}
-		if marked {
-			s.flawed++
 		}
 		p.add(data, rec, unsettled, marked)
 		s.last = rec.Number
@@ -181,9 +177,6 @@ func (s *Stream) Flush() {
 	s.sink.queue.add(s.filling)
 	s.filling = nil
 }
-
-// Flawed counts the marked events that were written.
-func (s *Stream) Flawed() int64 { return s.flawed }
 
 // Close returns after the last Commit: nil if every record was settled, and else why not.
 func (s *Stream) Close() error {

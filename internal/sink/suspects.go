@@ -1,0 +1,98 @@
+package sink
+
+import (
+	"context"
+	"slices"
+
+	"github.com/snapship/snapship/internal/retry"
+)
+
+// confirmations is how often a suspect is refused again before it is rejected.
+const confirmations = 2
+
+// suspect is events that were each refused by itself.
+type suspect struct {
+	events request
+	// ailing is set if a refusal had a status that an ailing server gives too. The
+	// confirmations are then doubled, and spread over time.
+	ailing bool
+}
+
+func (s *suspect) tries() int {
+	if s.ailing {
+		return 2 * confirmations
+	}
+	return confirmations
+}
+
+func (s *search) rejectProven() {
+	s.reject(s.suspects[:s.proven])
+	s.suspects, s.proven = s.suspects[s.proven:], 0
+}
+
+// reject gives suspects their last tries.
+func (s *search) reject(suspects []*suspect) {
+	for len(suspects) > 0 {
+		n := min(s.group, len(suspects))
+		s.confirm(slices.Clone(suspects[:n]))
+		suspects, s.group = suspects[n:], min(2*s.group, maxMisses)
+	}
+}
+
+func (s *search) confirm(group []*suspect) {
+	for round := 1; len(group) > 0; round++ {
+		if slices.ContainsFunc(group, func(one *suspect) bool { return one.ailing }) {
+			_ = retry.Sleep(s.wanted, backoff.After(round)) // persist sends only what is still wanted
+		}
+		var again []*suspect
+		for _, one := range group {
+			one.events.change(suspected, unsettled)
+			if round == one.tries() {
+				s.persist(one.events, rejectAlone)
+			} else if answer := s.persist(one.events, report); answer.MaybeContent {
+				one.events.change(unsettled, suspected)
+				one.ailing, again = one.ailing || answer.Next == BackOff, append(again, one)
+			}
+		}
+		group = again
+	}
+}
+
+// proveRest deals with the suspects that no event of their own batch came after.
+func (s *search) proveRest(whole request) {
+	s.suspects = slices.DeleteFunc(s.suspects, func(one *suspect) bool { return !one.events.running() })
+	if len(s.suspects) == 0 {
+		return
+	}
+	if len(s.suspects) < maxMisses && s.health.takenSince(s.began) {
+		s.reject(s.suspects)
+		return
+	}
+	s.rejectRefusedBefore()
+	if len(s.suspects) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(s.wanted, s.opts.RetryFor)
+	defer cancel()
+	s.queue.standAside(whole, func() { s.health.awaitTaken(ctx, s.checked) })
+	if s.health.takenSince(s.checked) {
+		s.reject(s.suspects)
+	}
+}
+
+// rejectRefusedBefore rejects the suspects of a file whose last try was refused too, if the sink took
+// an event in between. That holds for one file only, since the sink may have changed again.
+func (s *search) rejectRefusedBefore() {
+	for _, one := range s.suspects {
+		stream := one.events[0].stream
+		if stream.delivery.RefusedAt.IsZero() || stream.anyTaken.Load() {
+			continue
+		}
+		if spent := s.health.spendTaken(stream.delivery.RefusedAt); spent {
+			another := func(one *suspect) bool { return one.events[0].stream != stream }
+			s.reject(slices.DeleteFunc(slices.Clone(s.suspects), another))
+			s.suspects = slices.DeleteFunc(s.suspects, func(one *suspect) bool { return !another(one) })
+			return
+		}
+	}
+}
