@@ -5,7 +5,9 @@ import (
 	"github.com/snapship/snapship/internal/decode/format"
 	"github.com/snapship/snapship/internal/decode/json"
 	"github.com/snapship/snapship/internal/decode/lines"
+	"github.com/snapship/snapship/internal/decode/parquet"
 	"github.com/snapship/snapship/internal/decode/sap"
+	"github.com/snapship/snapship/internal/decode/xlsx"
 	"github.com/snapship/snapship/internal/decode/xml"
 )
 
@@ -18,4 +20,6 @@ var modes = []mode{
 	{"json", func() format.Format { return new(json.Format) }},
 	{"xml", func() format.Format { return new(xml.Format) }},
 	{"text", func() format.Format { return new(lines.Whole) }},
+	{"xlsx", func() format.Format { return new(xlsx.Format) }},
+	{"parquet", func() format.Format { return new(parquet.Format) }},
 }

@@ -1,5 +1,5 @@
 // Package xml is the format whose records are XML elements of one name, or whole documents.
-// Like every format, it may import format, stream, text, event and option.
+// Like every format, it may import format, stream, text, event and option. It also uses xmltoken.
 package xml
 
 import (
@@ -36,7 +36,7 @@ func (*Format) Traits() format.Traits {
 // Open implements format.Format.
 func (o *Format) Open(f *format.File) (format.Scanner, error) {
 	lines, err := f.Text(text.Options{Declared: declaredCharset})
-	return newXMLElements(lines.Text, o.Record), err
+	return newScanner(lines.Text, o.Record), err
 }
 
 // declaredCharset returns the encoding that an XML document names in its first line.

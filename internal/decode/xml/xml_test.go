@@ -44,7 +44,8 @@ func TestXMLLimits(t *testing.T) {
 	rows := decode.Options{Mode: "xml", Keys: `{"record":"r"}`}
 	got := decodetest.Read(t, decodetest.Huge("<t><r>", `<a b="" c="" d="" e=""/>`, 24*(500_000/5+1), "</r><r>next</r></t>"), rows, event.Position{})
 	got.Want(t, "!more elements", "next")
-	decodetest.WantFault(t, decodetest.Read(t, decodetest.Huge("<r>", "=", 1<<40, ""), rows, event.Position{}), "500000 equals signs")
+	decodetest.WantFault(t, decodetest.Read(t, decodetest.Huge("<r>", "=", 1<<40, ""), rows, event.Position{}), "limit of 16 MiB")
+	decodetest.WantFault(t, decodetest.Read(t, decodetest.Huge("<r ", `a=""`, 4*500_001, "/>"), rows, event.Position{}), "limit of 500000")
 }
 
 func TestContract(t *testing.T) {

@@ -8,7 +8,8 @@ import (
 	"io"
 )
 
-const chunkSize = 32 << 10
+// chunkSize is what gosax is given at once. Short chunks keep the search for remarks linear.
+const chunkSize = 4 << 10
 
 // input feeds gosax, which would hold a token of any size in memory, and which misreads
 // a DOCTYPE that has declarations. So encoding/xml reads each DOCTYPE, comment and
@@ -33,7 +34,7 @@ type input struct {
 }
 
 func newInput(r io.Reader) *input {
-	in := &input{source: bufio.NewReaderSize(r, chunkSize)}
+	in := &input{source: bufio.NewReaderSize(r, 8*chunkSize)}
 	in.remarks = xml.NewDecoder(in)
 	in.remarks.CharsetReader = func(string, io.Reader) (io.Reader, error) { return in, nil }
 	return in
@@ -95,8 +96,7 @@ func startsRemark(text []byte) bool {
 
 // beforeRemark cuts text, after its first byte, where a remark may begin.
 func beforeRemark(text []byte) []byte {
-	// Short chunks keep the search linear in a text with many remarks.
-	text = text[:min(len(text), 4<<10)]
+	text = text[:min(len(text), chunkSize)]
 	for _, opening := range []string{"<!", "<?"} {
 		if i := bytes.Index(text[1:], []byte(opening)); i >= 0 {
 			text = text[:1+i]

@@ -60,7 +60,7 @@ type Reader struct {
 // NewReader reads from r, which gives UTF-8 whatever the XML declares.
 func NewReader(r io.Reader) *Reader {
 	in := newInput(r)
-	return &Reader{input: in, tokens: gosax.NewReaderSize(in, 2*chunkSize)}
+	return &Reader{input: in, tokens: gosax.NewReaderSize(in, 4*chunkSize)}
 }
 
 // Depth counts the open elements: a Start's own is among them, and an End's is not.

@@ -1,0 +1,191 @@
+package parquet
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// column reads the values of one column in the current row group.
+type column struct {
+	name string
+	// held is shared by all columns: the bytes of their pages and dictionaries.
+	held *int64
+
+	chunk chunk
+	pages *parquet.FilePages
+	page  parquet.Page
+	// nextPage is the offset of the next page's header.
+	nextPage                 int64
+	pageSize, dictionarySize int64
+	// left counts the values that the footer promises beyond the pages so far.
+	left int64
+
+	// narrow is set while 32-bit integers are read as 64-bit ones.
+	narrow bool
+	reader parquet.ValueReader
+	buffer [64]parquet.Value
+	values []parquet.Value
+}
+
+var errShort = errors.New("it has fewer values than its rows need")
+
+// start goes to a row group. The column reads ahead by at most readSize.
+func (c *column) start(file io.ReaderAt, source parquet.ColumnChunk, meta *format.ColumnMetaData, readSize int64) {
+	c.close()
+	c.nextPage, c.left = meta.DataPageOffset, meta.NumValues
+	if meta.DictionaryPageOffset != 0 {
+		c.nextPage = meta.DictionaryPageOffset
+	}
+	c.narrow = onlyDeltas(meta)
+	c.chunk = chunk{file: file, end: c.nextPage + meta.TotalCompressedSize, readSize: readSize, data: c.chunk.data[:0]}
+	c.pages = source.(*parquet.FileColumnChunk).PagesFrom(&c.chunk)
+}
+
+// peek returns the next value, or nil at the end of the row group. It is valid until the next peek.
+func (c *column) peek() (*parquet.Value, error) {
+	for len(c.values) == 0 {
+		if c.reader == nil && c.left <= 0 {
+			return nil, nil
+		}
+		if err := c.fill(); err != nil {
+			return nil, fmt.Errorf("column %q: %w", c.name, err)
+		}
+	}
+	return &c.values[0], nil
+}
+
+// take is peek for a value that must be there, and moves past it.
+func (c *column) take() (*parquet.Value, error) {
+	if len(c.values) == 0 {
+		if _, err := c.need(); err != nil {
+			return nil, err
+		}
+	}
+	value := &c.values[0]
+	c.values = c.values[1:]
+	return value, nil
+}
+
+// need is peek for a value that must be there.
+func (c *column) need() (*parquet.Value, error) {
+	value, err := c.peek()
+	if value == nil && err == nil {
+		err = fmt.Errorf("column %q: %w", c.name, errShort)
+	}
+	return value, err
+}
+
+func (c *column) fill() (err error) {
+	if c.reader == nil {
+		if err := c.checkNextPage(); err != nil {
+			return err
+		}
+		parquet.Release(c.page)
+		if c.page, err = c.pages.ReadPage(); err != nil {
+			return err
+		}
+		c.reader, c.left = c.page.Values(), c.left-c.page.NumValues()
+	}
+	n, err := c.reader.ReadValues(c.buffer[:])
+	c.values = c.buffer[:n]
+	for i := 0; c.narrow && i < n; i++ {
+		v := &c.values[i]
+		*v = parquet.Int32Value(int32(v.Int64())).Level(v.RepetitionLevel(), v.DefinitionLevel(), 0)
+	}
+	switch {
+	case errors.Is(err, io.EOF):
+		c.reader, err = nil, nil
+	case n == 0 && err == nil:
+		err = errShort
+	}
+	return err
+}
+
+// checkNextPage reads the headers up to the next page of data, since the library would
+// make room for whatever size they claim.
+func (c *column) checkNextPage() error {
+	for {
+		header, err := c.passPage()
+		if err != nil {
+			return err
+		}
+		const perValue = 8 // what a value of a few bits may unpack to
+		values := max(header.DataPageHeader.V.NumValues, header.DataPageHeaderV2.V.NumValues, header.DictionaryPageHeader.V.NumValues)
+		size := max(int64(header.CompressedPageSize), int64(header.UncompressedPageSize), int64(values)*perValue)
+		slot := &c.pageSize
+		if header.Type == format.DictionaryPage {
+			slot = &c.dictionarySize
+		}
+		*c.held, *slot = *c.held-*slot+size, size
+		if *c.held > maxPages {
+			return errLargePages
+		}
+		if header.Type != format.DictionaryPage {
+			return nil
+		}
+	}
+}
+
+// passPage reads the header at nextPage, and moves that past the page.
+func (c *column) passPage() (header format.PageHeader, err error) {
+	rest := io.NewSectionReader(&c.chunk, c.nextPage, c.chunk.end-c.nextPage)
+	buffered := bufio.NewReaderSize(rest, 256)
+	if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(buffered)).Decode(&header); err != nil {
+		return header, err
+	}
+	if header.CompressedPageSize < 0 {
+		return header, parquet.ErrCorrupted
+	}
+	read, err := rest.Seek(0, io.SeekCurrent)
+	c.nextPage += read - int64(buffered.Buffered()) + int64(header.CompressedPageSize)
+	return header, err
+}
+
+func (c *column) close() {
+	if c.pages != nil {
+		parquet.Release(c.page)
+		_ = c.pages.Close() // it only returns buffers
+	}
+	*c.held -= c.pageSize + c.dictionarySize
+	c.pages, c.page, c.reader, c.values, c.pageSize, c.dictionarySize = nil, nil, nil, nil, 0, 0
+}
+
+// chunk reads ahead within one column's part of the file, since each read may be a request.
+type chunk struct {
+	file     io.ReaderAt
+	end      int64
+	readSize int64
+	data     []byte
+	offset   int64
+}
+
+func (c *chunk) ReadAt(p []byte, offset int64) (int, error) {
+	n := 0
+	if skip := offset - c.offset; skip >= 0 && skip < int64(len(c.data)) {
+		n = copy(p, c.data[skip:])
+	}
+	rest, offset := p[n:], offset+int64(n)
+	size := min(c.readSize, c.end-offset)
+	if len(rest) == 0 {
+		return n, nil
+	}
+	if int64(len(rest)) >= size {
+		got, err := c.file.ReadAt(rest, offset)
+		return n + got, err
+	}
+	if int64(cap(c.data)) < size {
+		c.data = make([]byte, size)
+	}
+	got, err := c.file.ReadAt(c.data[:size], offset)
+	c.data, c.offset = c.data[:got], offset
+	if got >= len(rest) {
+		err = nil
+	}
+	return n + copy(rest, c.data), err
+}

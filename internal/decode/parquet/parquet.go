@@ -1,0 +1,198 @@
+// Package parquet is the format whose records are the rows of a Parquet file. parquet-go
+// decodes the pages; this package puts rows together, with JSON's types. Like every format,
+// it may import format, stream, text, unpack, event and option.
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/snapship/snapship/internal/decode/format"
+	"github.com/snapship/snapship/internal/decode/stream"
+	"github.com/snapship/snapship/internal/decode/unpack"
+	"github.com/snapship/snapship/internal/event"
+)
+
+// The stated limits.
+const (
+	maxFooter = 32 << 20
+	// maxPages bounds what is unpacked at once: a page and a dictionary of each column.
+	maxPages  = 256 << 20
+	maxDepth  = 100
+	maxDigits = 1000 // after a decimal point
+)
+
+const magic = "PAR1"
+
+// readAhead is shared among the columns.
+const readAhead = 16 << 20
+
+const rejectInvalid = "a text of the row is not valid UTF-8, the only encoding that Parquet allows"
+
+var errLargePages = fmt.Errorf("the pages of one row group take more than the limit of %d MiB: write smaller pages or row groups", maxPages>>20)
+
+// Format is mode parquet, which has no settings.
+type Format struct{ format.NoKeys }
+
+// Traits implements format.Format.
+func (*Format) Traits() format.Traits {
+	return format.Traits{Extensions: []string{"parquet"}, Kind: unpack.Parquet, Fields: true, Resume: format.FromState, NoLines: true}
+}
+
+// Open implements format.Format.
+func (*Format) Open(f *format.File) (_ format.Scanner, err error) {
+	defer explain(&err)
+	content, err := f.ReaderAt()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkEnd(content); err != nil {
+		return nil, err
+	}
+	file, err := readFooter(content, content.Size())
+	if err != nil {
+		return nil, err
+	}
+	s := &scanner{content: content, file: file, skip: f.Records}
+	if s.root, err = (&schema{file.Metadata().Schema, &s.held}).next(nil, 0); err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, child := range s.root.children {
+		names = append(names, child.name)
+	}
+	f.Columns(names)
+	// The number of records says where to go on.
+	return s, f.Save(&struct{}{})
+}
+
+func readFooter(content io.ReaderAt, size int64) (*parquet.File, error) {
+	return parquet.OpenFile(content, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.SkipMagicBytes(true))
+}
+
+// checkEnd names the usual causes, which the library would not.
+func checkEnd(content *io.SectionReader) error {
+	var end [8]byte
+	if _, err := content.ReadAt(end[:], max(0, content.Size()-int64(len(end)))); stream.IgnoreEOF(err) != nil {
+		return err
+	}
+	switch last := string(end[4:]); {
+	case last == "PARE":
+		return errors.New("it is encrypted")
+	case last != magic:
+		return errors.New("it has no footer, so it is cut short or in another format: check mode")
+	case binary.LittleEndian.Uint32(end[:]) > maxFooter:
+		return fmt.Errorf("its footer is over the limit of %d MiB: write fewer row groups to one file", maxFooter>>20)
+	}
+	return nil
+}
+
+// explain also covers the library's panics, which are its answer to some damage.
+func explain(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("it is damaged: %v", cause)
+	}
+	if *err != nil && *err != io.EOF { //nolint:errorlint // only a bare one is an end
+		*err = fmt.Errorf("the Parquet file cannot be read: %w", stream.NoEOF(*err))
+	}
+}
+
+type scanner struct {
+	content *io.SectionReader
+	file    *parquet.File
+	root    *field
+	held    int64
+
+	// next is the index of the next row group, and left counts the rows left in the current one.
+	next int
+	left int64
+	// skip counts the rows that were read before this file was resumed.
+	skip int64
+	row  row
+}
+
+func (s *scanner) Next(rec *event.Record) (err error) {
+	defer explain(&err)
+	for {
+		if err := s.read(); err != nil {
+			return err
+		}
+		if s.skip == 0 {
+			break
+		}
+		s.skip--
+	}
+	rec.Data, rec.Object = s.row.out, true
+	switch {
+	case s.row.tooLong:
+		rec.Reject, rec.Object = stream.RejectTooLong, false
+	case s.row.invalid:
+		rec.Reject, rec.Object = rejectInvalid, false
+	}
+	return nil
+}
+
+func (s *scanner) read() error {
+	if s.left == 0 {
+		if err := s.nextGroup(); err != nil {
+			return err
+		}
+	}
+	s.left--
+	s.row = row{out: s.row.out[:0]}
+	return s.row.value(s.root)
+}
+
+// nextGroup goes to the next row group that has rows to send.
+func (s *scanner) nextGroup() error {
+	for _, c := range s.root.columns {
+		if len(c.values) > 0 || c.left > 0 {
+			return fmt.Errorf("column %q has more values than its row group has rows", c.name)
+		}
+	}
+	groups := s.file.Metadata().RowGroups
+	for ; s.next < len(groups) && groups[s.next].NumRows <= s.skip; s.next++ {
+		if groups[s.next].NumRows < 0 {
+			return parquet.ErrCorrupted
+		}
+		s.skip -= groups[s.next].NumRows
+	}
+	if s.next == len(groups) {
+		return io.EOF
+	}
+	s.next++
+	return s.startGroup(s.next - 1)
+}
+
+func (s *scanner) startGroup(index int) (err error) {
+	footer, chunks := s.file.Metadata(), s.file.RowGroups()[index].ColumnChunks()
+	group := &footer.RowGroups[index]
+	readSize := min(max(readAhead/int64(len(chunks)), 4<<10), 2<<20)
+	var wide []parquet.ColumnChunk
+	for i, c := range s.root.columns {
+		meta, chunk := &group.Columns[i].MetaData, chunks[i]
+		if onlyDeltas(meta) {
+			if wide == nil {
+				wide, err = widened(footer.Schema, *group)
+			}
+			if err != nil {
+				return err
+			}
+			chunk = wide[i]
+		}
+		c.start(s.content, chunk, meta, readSize)
+	}
+	s.left = group.NumRows
+	return nil
+}
+
+func (s *scanner) Close() error {
+	for _, c := range s.root.columns {
+		c.close()
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package parquet_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/decode/decodetest"
+	"github.com/snapship/snapship/internal/event"
+)
+
+var opts = decode.Options{Mode: "parquet"}
+
+func sample(t testing.TB, name string) string {
+	t.Helper()
+	data, err := os.ReadFile("testdata/" + name + ".parquet")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func written[T any](t testing.TB, rows []T, options ...parquet.WriterOption) string {
+	t.Helper()
+	var out strings.Builder
+	if err := parquet.Write(&out, rows, options...); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+type line struct {
+	ID   int64  `parquet:"id"`
+	Text string `parquet:"text"`
+}
+
+func TestFilesOfOtherWriters(t *testing.T) {
+	check := decodetest.Checker(t, "a.parquet", decode.Options{Mode: decode.Auto})
+	for _, writer := range []string{"pyarrow", "pyarrow-int96", "duckdb"} {
+		check(sample(t, writer),
+			`{"count":18446744073709551615,"text":"Köln \"x\"\n","ok":true,"ratio":0.1,"price":-0.05,`+
+				`"wide":-12345678901234567890123456789.123456789,"at":"1969-07-20T20:17:40.0005Z","day":"1969-07-20","clock":"20:17:40.0005",`+
+				`"raw":"/wA=","grid":[[1,null],[],null,[2]],"who":{"name":"a","tags":["x","y"]},"byId":{"1":"a","2":null}}`,
+			`{"count":null,"text":null,"ok":null,"ratio":null,"price":null,"wide":null,"at":null,"day":null,"clock":null,`+
+				`"raw":null,"grid":null,"who":null,"byId":null}`,
+			`{"count":0,"text":"","ok":false,"ratio":"NaN","price":12.30,"wide":1.000000000,"at":"2026-03-01T00:00:00Z","day":"2026-03-01",`+
+				`"clock":"00:00:00","raw":"","grid":[],"who":{"name":null,"tags":null},"byId":{}}`)
+	}
+	check(sample(t, "duckdb-types"), `{"id":"123e4567-e89b-12d3-a456-426614174000","doc":{"a":[1,2.50]},"local":"2026-03-01T10:00:00.123456789",`+
+		`"span":{"months":14,"days":3,"milliseconds":2000},"small":-7,"single":0.1,"low":"-Infinity"}`)
+}
+
+func TestDifferencesOfMoreThan32Bits(t *testing.T) {
+	var want []string
+	for i := int64(1); i <= 100; i++ {
+		u := i * 2654435761 % (1 << 32)
+		want = append(want, fmt.Sprintf(`{"u":%d,"s":%d}`, u, u-1<<31))
+	}
+	decodetest.Checker(t, "", opts)(sample(t, "duckdb-deltas"), want...)
+}
+
+func TestRepeatedFieldsWithNoListAroundThem(t *testing.T) {
+	type row struct {
+		Lines []line  `parquet:"lines"`
+		Codes []int32 `parquet:"codes"`
+	}
+	decodetest.Checker(t, "", opts)(written(t, []row{{[]line{{1, "a"}, {2, "b"}}, []int32{7}}, {}}),
+		`{"lines":[{"id":1,"text":"a"},{"id":2,"text":"b"}],"codes":[7]}`, `{"lines":[],"codes":[]}`)
+}
+
+func TestBadRowsAreRejected(t *testing.T) {
+	rows := []line{{1, "M\xfcller"}, {2, strings.Repeat("x", 17<<20)}, {3, "ok"}}
+	decodetest.Checker(t, "", opts)(written(t, rows, parquet.Compression(&parquet.Snappy)), "!not valid UTF-8", "!16 MiB", `{"id":3,"text":"ok"}`)
+}
+
+func TestContract(t *testing.T) {
+	decodetest.Contract(t, opts, sample(t, "pyarrow"))
+}
+
+func TestReadingResumesAtItsRowGroup(t *testing.T) {
+	rows := make([]line, 40_000)
+	for i := range rows {
+		rows[i] = line{int64(i), fmt.Sprintf("%0200d", i)}
+	}
+	data := []byte(written(t, rows, parquet.MaxRowsPerRowGroup(2000)))
+	whole := decodetest.Read(t, decodetest.Input("", data), opts, event.Position{})
+
+	var read bytes.Buffer
+	counted := decodetest.Through(decodetest.Input("", data), func(r io.Reader) io.Reader { return io.TeeReader(r, &read) })
+	rest := decodetest.Read(t, counted, opts, whole.After[38_999])
+	decodetest.SameRecords(t, "after resuming", whole.Records[39_000:], rest.Records)
+	if len(rest.Records) != 1000 || read.Len() > len(data)/8 {
+		t.Errorf("%d records took %d of %d bytes", len(rest.Records), read.Len(), len(data))
+	}
+}
+
+func TestBadFilesAreRefusedByName(t *testing.T) {
+	check, good := decodetest.Checker(t, "", opts), written(t, []line{{1, "abcdefgh"}})
+	check(good[:len(good)-9], decodetest.Fault("cut short"))
+	check("id,text\n1,a\n", decodetest.Fault("check mode"))
+	check(strings.ReplaceAll(good, "PAR1", "PARE"), decodetest.Fault("encrypted"))
+	check(strings.ReplaceAll(good, "abcdefgh", "abcdefgX"), decodetest.Fault("checksum"))
+	check(good[:len(good)-8]+string(binary.LittleEndian.AppendUint32(nil, 1<<30))+"PAR1", decodetest.Fault("footer is over the limit"))
+	decodetest.Checker(t, "", decode.Options{})(good, decodetest.Fault("set mode to parquet"))
+}
+
+func TestAPageOverTheLimitIsRefusedBeforeItIsUnpacked(t *testing.T) {
+	data := []byte(written(t, make([]line, 1000), parquet.Compression(&parquet.Uncompressed)))
+	header, err := thrift.Marshal(new(thrift.CompactProtocol), &format.PageHeader{CompressedPageSize: 1 << 30, UncompressedPageSize: 1 << 30})
+	if err != nil {
+		t.Fatal(err)
+	}
+	copy(data[len("PAR1"):], header)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	decodetest.WantFault(t, decodetest.Read(t, decodetest.Input("", data), opts, event.Position{}), "limit of 256 MiB")
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 16<<20 {
+		t.Errorf("the refusal took %d bytes", after.TotalAlloc-before.TotalAlloc)
+	}
+}
+
+func FuzzParquet(f *testing.F) {
+	decodetest.Fuzz(f, []decode.Options{opts}, sample(f, "pyarrow-int96"), sample(f, "duckdb"), sample(f, "duckdb-types"))
+}

@@ -1,0 +1,201 @@
+package xlsx
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/snapship/snapship/internal/decode/xmltoken"
+)
+
+// The size of a sheet in Excel.
+const (
+	maxRows    = 1 << 20
+	maxColumns = 1 << 14
+)
+
+var errLongRow = fmt.Errorf("a row is over the limit of %d MiB", xmltoken.MaxToken>>20)
+
+// sheet reads the rows of one sheet.
+type sheet struct {
+	book *workbook
+	*part
+
+	// number is that of the current row, and cells are its cells up to the last that is not empty.
+	number int
+	cells  [][]byte
+	// unsaved is set if the row has a formula with no saved value.
+	unsaved bool
+
+	text, raw []byte
+	ends      []int
+}
+
+// next reads the next row that has a value or a formula, and reports whether there is one.
+// It reads to the end of the part, and so checks its checksum.
+func (s *sheet) next() (bool, error) {
+	for {
+		found, err := s.nextStart()
+		if !found {
+			return false, err
+		}
+		if s.Depth() != 3 || string(s.Name) != "row" {
+			continue
+		}
+		if err := s.readRow(); err != nil {
+			return false, err
+		}
+		if len(s.cells) > 0 || s.unsaved {
+			return true, nil
+		}
+	}
+}
+
+func (s *sheet) readRow() error {
+	number, ok := wholeNumber(s.Attribute("r"), s.number+1)
+	if !ok || number > maxRows {
+		return fmt.Errorf("a row's number is not within the limit of %d", maxRows)
+	}
+	if number <= s.number {
+		return damaged(s.name, fmt.Errorf("row %d follows row %d", number, s.number))
+	}
+	s.number, s.unsaved, s.text, s.ends = number, false, s.text[:0], s.ends[:0]
+	for column, depth := 0, s.Depth(); s.Depth() >= depth; {
+		kind, err := s.Next()
+		if err != nil {
+			return damaged(s.name, err)
+		}
+		if kind != xmltoken.Start || string(s.Name) != "c" {
+			continue
+		}
+		if column, err = s.readCell(column); err != nil {
+			return fmt.Errorf("row %d: %w", number, err)
+		}
+	}
+	s.cells = s.cells[:0]
+	start := 0
+	for _, end := range s.ends {
+		s.cells, start = append(s.cells, s.text[start:end]), end
+	}
+	return nil
+}
+
+// readCell reads the cell that follows the one in a column, and returns its own, counted from 1.
+func (s *sheet) readCell(before int) (column int, err error) {
+	column = columnOf(s.Attribute("r"), before+1)
+	if column > maxColumns {
+		return 0, fmt.Errorf("a cell is beyond the limit of %d columns", maxColumns)
+	}
+	if column <= before {
+		return 0, damaged(s.name, errors.New("its cells are out of order"))
+	}
+	start := len(s.text)
+	if err := s.appendValue(); err != nil {
+		return 0, damaged(s.name, err)
+	}
+	if len(s.text) > xmltoken.MaxToken {
+		return 0, errLongRow
+	}
+	if len(s.text) > start {
+		for len(s.ends) < column-1 {
+			s.ends = append(s.ends, start)
+		}
+		s.ends = append(s.ends, len(s.text))
+	}
+	return column, nil
+}
+
+// cellType is a cell's attribute t.
+type cellType uint8
+
+const (
+	numeric cellType = iota
+	shared
+	boolean
+	literal // text, an error or an ISO date
+)
+
+func (s *sheet) appendValue() error {
+	kind := literal
+	switch string(s.Attribute("t")) {
+	case "", "n":
+		kind = numeric
+	case "s":
+		kind = shared
+	case "b":
+		kind = boolean
+	}
+	style := plain
+	if index, ok := wholeNumber(s.Attribute("s"), 0); ok && index < len(s.book.styles) {
+		style = s.book.styles[index]
+	}
+	formula, saved := false, false
+	s.raw = s.raw[:0]
+	for depth := s.Depth(); s.Depth() >= depth; {
+		token, err := s.Next()
+		switch {
+		case token != xmltoken.Start || err != nil:
+		case string(s.Name) == "v":
+			s.raw, err = appendString(s.raw[:0], s.Reader)
+			saved = kind == literal || len(s.raw) > 0
+		case string(s.Name) == "is":
+			s.raw, err = appendRichText(s.raw[:0], s.Reader)
+			kind, saved = literal, true
+		default:
+			formula = formula || string(s.Name) == "f"
+			err = s.Skip()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.unsaved = s.unsaved || formula && !saved
+	return s.appendRaw(kind, style)
+}
+
+func (s *sheet) appendRaw(kind cellType, style numberKind) error {
+	if kind == literal {
+		s.text = append(s.text, s.raw...)
+		return nil
+	}
+	raw := bytes.TrimSpace(s.raw)
+	switch {
+	case len(raw) == 0:
+	case kind == shared:
+		index, ok := wholeNumber(raw, 0)
+		if !ok || index >= len(s.book.strings) {
+			return errors.New("a cell names a shared string that is not there")
+		}
+		s.text = append(s.text, s.book.strings[index]...)
+	case kind == boolean && (string(raw) == "1" || string(raw) == "true"):
+		s.text = append(s.text, "TRUE"...)
+	case kind == boolean && (string(raw) == "0" || string(raw) == "false"):
+		s.text = append(s.text, "FALSE"...)
+	default:
+		s.text = s.book.appendNumber(s.text, raw, style)
+	}
+	return nil
+}
+
+func wholeNumber(digits []byte, unset int) (int, bool) {
+	if len(digits) == 0 {
+		return unset, true
+	}
+	n, err := strconv.Atoi(string(digits))
+	return n, err == nil && n >= 0
+}
+
+// columnOf reads the letters of a reference such as AB12.
+func columnOf(reference []byte, unset int) int {
+	column := 0
+	for _, c := range reference {
+		if letter := int(c|0x20) - 'a'; letter >= 0 && letter < 26 && column <= maxColumns {
+			column = column*26 + letter + 1
+		}
+	}
+	if column == 0 {
+		return unset
+	}
+	return column
+}
