@@ -28,41 +28,35 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// needBuilds makes both builds ready. They stay in .tools for the next time.
-func needBuilds(t *testing.T) {
-	t.Helper()
-	if *releasedFlag == "" && exec.Command("git", "cat-file", "-e", release).Run() != nil {
-		const advice = "this checkout lacks commit " + release + ": run `git fetch --unshallow`, or pass -released DIR"
-		if os.Getenv("CI") != "" {
-			t.Fatal(advice)
-		}
-		t.Skip(advice)
-	}
-	must(t, buildOnce())
-}
-
-var buildOnce = sync.OnceValue(func() error {
-	root, err := os.Getwd()
-	if err != nil {
-		return err
-	}
-	released, current = *releasedFlag, filepath.Join(root, ".tools/upgrade/current")
-	if released == "" {
-		released = filepath.Join(root, ".tools/upgrade", release)
-		if err := buildRelease(); err != nil {
-			return err
-		}
-	}
+var buildCurrent = sync.OnceValue(func() (err error) {
 	// `go test` reuses a result until a file changes that the test itself has looked at.
 	for _, sources := range []string{"cmd", "functions", "internal", "go.mod"} {
 		if err := filepath.Walk(sources, func(_ string, _ fs.FileInfo, err error) error { return err }); err != nil {
 			return err
 		}
 	}
-	return build(root, current)
+	if current, err = filepath.Abs(".tools/upgrade/current"); err != nil {
+		return err
+	}
+	return build(".", current)
 })
 
-func buildRelease() error {
+// needRelease skips the test if the first release can be neither found nor built.
+func needRelease(t *testing.T) {
+	t.Helper()
+	if *releasedFlag == "" && exec.Command("git", "cat-file", "-e", release).Run() != nil {
+		t.Skip("this checkout lacks commit " + release + ", so only what that commit recorded is tested")
+	}
+	must(t, buildRelease())
+}
+
+var buildRelease = sync.OnceValue(func() (err error) {
+	if released = *releasedFlag; released != "" {
+		return nil
+	}
+	if released, err = filepath.Abs(".tools/upgrade/" + release); err != nil {
+		return err
+	}
 	sources := released + "-sources"
 	if err := os.MkdirAll(sources, 0o755); err != nil {
 		return err
@@ -74,7 +68,7 @@ func buildRelease() error {
 		return err
 	}
 	return os.RemoveAll(sources)
-}
+})
 
 func build(sources, programs string) error {
 	command := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-tags", "lambda.norpc", "-ldflags", "-s -w",

@@ -26,13 +26,15 @@ type host struct {
 	sink      *receiver
 	// programs is the installed build.
 	programs string
-	environ  []string
+	// reference is the build whose `cat` says which events to expect.
+	reference string
+	environ   []string
 	// want holds the events that must arrive, once each.
 	want map[string]bool
 }
 
-func newHost(t *testing.T, name string, sink *receiver) *host {
-	h := &host{t: t, name: name, dir: t.TempDir(), sink: sink, programs: released, want: map[string]bool{}}
+func newHost(t *testing.T, dir, name, programs string, sink *receiver) *host {
+	h := &host{t: t, name: name, dir: dir, sink: sink, programs: programs, reference: programs, want: map[string]bool{}}
 	h.environ = stack.At(sink.url).Environ() // only to keep AWS clients on loopback
 	config, err := os.ReadFile("localstack/upgrade/testdata/snapship.yaml")
 	must(t, err)
@@ -62,12 +64,12 @@ func (h *host) write(file, content string) {
 	must(h.t, errors.Join(err, f.Close()))
 }
 
-// expect adds the events that the first release's `cat` gives for a file with this content.
+// expect adds the events that `cat` gives for a file with this content.
 func (h *host) expect(file, content string, events int) {
 	h.t.Helper()
 	sample := filepath.Join(h.t.TempDir(), path.Base(file))
 	must(h.t, os.WriteFile(sample, []byte(content), 0o600))
-	output := h.output(released, 0, "cat", "-c", h.config(), "--source", path.Dir(file), sample)
+	output := h.output(h.reference, 0, "cat", "-c", h.config(), "--source", path.Dir(file), sample)
 	if got := bytes.Count(output, []byte("\n")); got != events {
 		h.t.Fatalf("%s has %d events, want %d", file, got, events)
 	}
