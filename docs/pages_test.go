@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -161,5 +162,22 @@ func TestRolesAnywhereRecipeGivesWorkingPolicies(t *testing.T) {
 		if bytes.Count(resources, []byte("/${aws:PrincipalTag/x509Subject/CN}")) != bytes.Count(resources, []byte("arn:")) {
 			t.Errorf("%s is not bound to the certificate's name", resources)
 		}
+	}
+}
+
+func TestGoExamplesCompile(t *testing.T) {
+	dir, files := t.TempDir(), map[string]string{}
+	build := exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"))
+	for _, b := range blocks(read(t, "architecture.md")) {
+		if b.language == "go" {
+			name := regexp.MustCompile(`(?m)^package (\w+)`).FindStringSubmatch(b.text)[1]
+			must(t, os.WriteFile(filepath.Join(dir, name), []byte(b.text), 0o600))
+			files[name+"/example.go"], build.Args = filepath.Join(dir, name), append(build.Args, "./"+name)
+		}
+	}
+	overlay, err := json.Marshal(map[string]any{"Replace": files})
+	must(t, errors.Join(err, os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o600)))
+	if output, err := build.CombinedOutput(); err != nil || len(files) == 0 {
+		t.Errorf("%d examples: %v\n%s", len(files), err, output)
 	}
 }
