@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/snapship/snapship/internal/decode/format"
 	"github.com/snapship/snapship/internal/decode/stream"
@@ -18,6 +19,9 @@ const (
 	maxTrialUnpack = 1 << 20
 )
 
+// endBuffers hold both ends of a file, as written and decoded.
+var endBuffers = sync.Pool{New: func() any { return new([4][endSize + 4]byte) }}
+
 // EndsRecord reports whether the last bytes of a file end a record, which is evidence that
 // its writer has finished. It is false for an empty file. A large compressed file is taken
 // to be whole: if it is not, reading it fails. The error is a *Fault if the file cannot be
@@ -26,7 +30,9 @@ func EndsRecord(file io.ReaderAt, size int64, name string, opts Options) (bool, 
 	if err := opts.Validate(); err != nil || size == 0 {
 		return false, err
 	}
-	head, err := readAt(file, 0, min(size, endSize))
+	buffers := endBuffers.Get().(*[4][endSize + 4]byte)
+	defer endBuffers.Put(buffers)
+	head, err := readAt(file, 0, buffers[0][:min(size, endSize)])
 	switch {
 	case err != nil:
 		return false, err
@@ -37,14 +43,14 @@ func EndsRecord(file io.ReaderAt, size int64, name string, opts Options) (bool, 
 	}
 	tail, tailAt := head, max(0, size-endSize)&^3 // on a character of UTF-16 or UTF-32
 	if size > endSize {
-		if tail, err = readAt(file, tailAt, size-tailAt); err != nil {
+		if tail, err = readAt(file, tailAt, buffers[1][:size-tailAt]); err != nil {
 			return false, err
 		}
 	}
 	charset, _ := text.Named(opts.Encoding) // the options are valid
 	decoder, bom := charset.Decoder(head)
-	ends := format.Ends{Size: size, Whole: tailAt == 0, RawHead: head, Head: decoder.Append(nil, head[len(bom):])}
-	ends.Tail = bytes.TrimSuffix(bytes.TrimPrefix(decoder.Append(nil, tail), []byte(text.BOM)), []byte("\x1a"))
+	ends := format.Ends{Size: size, Whole: tailAt == 0, RawHead: head, Head: decoder.Append(buffers[2][:0], head[len(bom):])}
+	ends.Tail = bytes.TrimSuffix(bytes.TrimPrefix(decoder.Append(buffers[3][:0], tail), []byte(text.BOM)), []byte("\x1a"))
 
 	_, chosen := opts.forFile(name)
 	ender, ok := chosen.(format.Ender)
@@ -58,9 +64,8 @@ func EndsRecord(file io.ReaderAt, size int64, name string, opts Options) (bool, 
 	return whole, nil
 }
 
-func readAt(file io.ReaderAt, offset, size int64) ([]byte, error) {
-	data := make([]byte, size)
-	_, err := io.ReadFull(io.NewSectionReader(file, offset, size), data)
+func readAt(file io.ReaderAt, offset int64, data []byte) ([]byte, error) {
+	_, err := io.ReadFull(io.NewSectionReader(file, offset, int64(len(data))), data)
 	return data, stream.NoEOF(err)
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"time"
 
 	"github.com/snapship/snapship/internal/event"
@@ -40,16 +41,20 @@ type ID struct {
 
 // ID returns the identity of v.
 func (v Version) ID() ID {
-	id := ID{Source: v.Source, Host: v.Host, PathHash: HashPath(v.Path)}
-	switch {
-	case v.Stream != "":
-		id.Version = fmt.Sprintf("s%s_%d_%d", v.Stream, v.Offset, v.Offset+v.Size)
-	case v.Revision != "":
-		id.Version = fmt.Sprintf("%d_%d_%s", v.Modified.UnixNano(), v.Size, v.Revision)
-	default:
-		id.Version = fmt.Sprintf("%d_%d", v.Modified.UnixNano(), v.Size)
+	return ID{Source: v.Source, Host: v.Host, PathHash: HashPath(v.Path), Version: v.Name()}
+}
+
+// Name tells v from the other versions of its file.
+func (v Version) Name() string {
+	if v.Stream != "" {
+		return fmt.Sprintf("s%s_%d_%d", v.Stream, v.Offset, v.Offset+v.Size)
 	}
-	return id
+	label := strconv.AppendInt(make([]byte, 0, 48), v.Modified.UnixNano(), 10)
+	label = strconv.AppendInt(append(label, '_'), v.Size, 10)
+	if v.Revision != "" {
+		label = append(append(label, '_'), v.Revision...)
+	}
+	return string(label)
 }
 
 // Digest is a short form of id that is safe in any key.

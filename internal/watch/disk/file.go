@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -55,31 +56,14 @@ func Absent(err error) bool {
 // Open opens the regular file at p, and says how it stands now. It does not block
 // on a FIFO, and on Windows it lets others rename and delete the file meanwhile.
 func (p Place) Open() (*os.File, File, error) {
-	base, rel := p.Path[:p.Literal], p.Path[p.Literal:]
-	if rel == "" {
-		target, err := filepath.EvalSymlinks(base)
-		if err != nil {
-			return nil, File{}, err
-		}
-		base, rel = filepath.Split(target)
+	var f *os.File
+	var err error
+	if strings.LastIndexByte(p.Path, filepath.Separator) <= p.Literal {
+		f = openDirectly(p.Path)
 	}
-	// The root keeps even a link that is swapped in during this call from leading outside.
-	root, err := os.OpenRoot(base)
-	if err != nil {
-		return nil, File{}, err
+	if f == nil {
+		f, err = p.openInRoot()
 	}
-	defer root.Close()
-	rel = filepath.Join(".", rel)
-	for part := rel; part != "."; part = filepath.Dir(part) {
-		info, err := root.Lstat(part)
-		if err == nil && (part == rel || !info.IsDir()) {
-			err = regular(info.Mode())
-		}
-		if err != nil {
-			return nil, File{}, err
-		}
-	}
-	f, err := root.OpenFile(rel, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, File{}, err
 	}
@@ -91,6 +75,34 @@ func (p Place) Open() (*os.File, File, error) {
 		return nil, File{}, errors.Join(err, f.Close())
 	}
 	return f, describe(p, info), nil
+}
+
+func (p Place) openInRoot() (*os.File, error) {
+	base, rel := p.Path[:p.Literal], p.Path[p.Literal:]
+	if rel == "" {
+		target, err := filepath.EvalSymlinks(base)
+		if err != nil {
+			return nil, err
+		}
+		base, rel = filepath.Split(target)
+	}
+	// The root keeps even a link that is swapped in during this call from leading outside.
+	root, err := os.OpenRoot(base)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	rel = filepath.Join(".", rel)
+	for part := rel; part != "."; part = filepath.Dir(part) {
+		info, err := root.Lstat(part)
+		if err == nil && (part == rel || !info.IsDir()) {
+			err = regular(info.Mode())
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return root.OpenFile(rel, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
 // StampOf is the stamp in the result of a Stat.

@@ -48,7 +48,13 @@ func (s *snapshots) deliver(ctx context.Context, r *state.Record, open drop.Open
 	if s.Watcher.Store.Purpose() == state.Run {
 		ended.State, ended.Error = state.Ended, ""
 	}
-	if err := s.Watcher.Put(ctx, ended); err != nil {
+	err = s.Watcher.Save(ctx, func(tx state.Tx) error {
+		if ended.Missing.IsZero() && !gone {
+			return tx.End(state.KeyOf(ended.Version), ended)
+		}
+		return tx.Put(ended)
+	})
+	if err != nil {
 		r.Clean = ended.Clean // the next try is told no more than Known
 		return err
 	}

@@ -42,6 +42,14 @@ func (t *task) identify(ctx context.Context) (data []byte, err error) {
 	var r state.Record
 	var fresh bool
 	err = s.Watcher.Save(ctx, func(tx state.Tx) (err error) {
+		if t.note != nil && !old { // most files end here
+			r = t.unreadRecord(ledger.Waiting, "")
+			r.Hash = e.Hash
+			fresh, err = tx.SetHash(t.note.key, r)
+			if fresh || err != nil {
+				return err
+			}
+		}
 		r, err = t.recognise(tx, e, unpacked)
 		fresh = s.unread(r)
 		switch {
@@ -157,7 +165,6 @@ func (t *task) recognise(tx state.Tx, e Examined, unpacked content.Sums) (state.
 // stray finds the missing record that the file is, by its bytes or by those under its compression.
 func (t *task) stray(tx state.Tx, e Examined, unpacked content.Sums) (state.Record, error) {
 	query := t.strayQuery()
-	// Most files end here, after one question.
 	if r, err := tx.Stray(query); err != nil || r.State == "" {
 		return r, err
 	}

@@ -83,6 +83,10 @@ func (t *task) putNote(tx state.Tx, r state.Record) (saved bool, err error) {
 	if err := t.deleteOldNote(tx, key); err != nil {
 		return false, err
 	}
+	added, err := tx.AddUnread(key, r)
+	if added || err != nil {
+		return added, err
+	}
 	stored, err := tx.Get(key)
 	if err != nil || !t.of.unread(stored) {
 		return false, err

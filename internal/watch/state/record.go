@@ -85,7 +85,7 @@ func KeyOf(v drop.Version) Key {
 	if v.Stream != "" {
 		return Key{v.Source, v.Path, "s" + v.Stream}
 	}
-	return Key{v.Source, v.Path, drop.Version{Modified: v.Modified, Size: v.Size, Revision: v.Revision}.ID().Version}
+	return Key{v.Source, v.Path, v.Name()}
 }
 
 // Live reports whether a watcher needs the record at hand when it starts.
@@ -119,8 +119,7 @@ type Tx interface {
 	Delete(Key) error
 	// Stray gives a record that is missing but not removed, or one with no State.
 	Stray(StrayQuery) (Record, error)
-	// Recalls is a cheap test whether Get or Stray may find anything for a file's version.
-	Recalls(drop.Version) (bool, error)
+	Steps
 	// Begin notes that a watch has started, and Begun reports whether it ever has.
 	Begin(name string) error
 	Begun(name string) (bool, error)

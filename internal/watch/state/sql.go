@@ -7,7 +7,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/localdb"
 )
 
@@ -69,14 +68,6 @@ func (t tx) Stray(q StrayQuery) (Record, error) {
 		return t.record(query+" LIMIT 1 OFFSET ?", append(args, q.Offset)...)
 	}
 	return t.record(query+" LIMIT 1", args...)
-}
-
-func (t tx) Recalls(v drop.Version) (found bool, err error) {
-	key := KeyOf(v)
-	err = t.get(`SELECT EXISTS (SELECT 1 FROM files`+byKey+`) OR EXISTS (SELECT 1 FROM files INDEXED BY strays
-		WHERE missing > 0 AND NOT removed AND source = ?1 AND at_modified / 1000000000 = ? / 1000000000)`,
-		[]any{key.Source, key.Path, key.Version, v.Modified.UnixNano()}, &found)
-	return found, err
 }
 
 func (t tx) record(query string, args ...any) (Record, error) {
