@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"container/list"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -53,31 +54,36 @@ func (s Summary) OK() bool {
 
 // Pending stands for an unfinished file in the Counters.
 type Pending struct {
-	size    int64
-	since   time.Time
-	reading *drop.Version
-	read    atomic.Int64
+	size  int64
+	since time.Time
+	read  atomic.Int64
+	// place is in the list of the Counters, or nil.
+	place *list.Element
 }
 
 // Counters hold the figures of one Loop. They are safe for concurrent use.
 type Counters struct {
-	mu           sync.Mutex
-	open         map[*Pending]struct{}
+	mu sync.Mutex
+	// pending holds the unfinished files, oldest first. Of those, reading are running.
+	pending      list.List
+	pendingBytes int64
+	reading      map[*Pending]*drop.Version
 	files, bytes map[ledger.State]int64
 	faults       []string
 }
 
 func newCounters() *Counters {
-	return &Counters{open: map[*Pending]struct{}{}, files: map[ledger.State]int64{}, bytes: map[ledger.State]int64{}}
+	return &Counters{reading: map[*Pending]*drop.Version{}, files: map[ledger.State]int64{}, bytes: map[ledger.State]int64{}}
 }
 
 // Wait counts p as waiting with size bytes. It keeps the age of one that is counted already.
 func (c *Counters) Wait(p *Pending, size int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, open := c.open[p]; !open {
-		c.open[p], p.since = struct{}{}, time.Now()
+	if p.place == nil {
+		p.place, p.since, p.size = c.pending.PushBack(p), time.Now(), 0
 	}
+	c.pendingBytes += size - p.size
 	p.size = size
 }
 
@@ -85,15 +91,23 @@ func (c *Counters) Wait(p *Pending, size int64) {
 func (c *Counters) run(p *Pending, v *drop.Version) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	p.reading = v
 	p.read.Store(0)
+	delete(c.reading, p)
+	if v != nil && p.place != nil {
+		c.reading[p] = v
+	}
 }
 
 // Done stops counting p.
 func (c *Counters) Done(p *Pending) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.open, p)
+	if p.place != nil {
+		c.pending.Remove(p.place)
+		c.pendingBytes -= p.size
+		p.place = nil
+		delete(c.reading, p)
+	}
 }
 
 // Add counts files and bytes that have reached a state.
@@ -130,14 +144,17 @@ func (c *Counters) addTo(f *Figures, source string) {
 		f.Bytes[in] += c.bytes[in]
 	}
 	b := f.BySource[source]
-	for p := range c.open {
-		in := ledger.Waiting
-		if p.reading != nil {
-			in, f.Reading = ledger.Running, append(f.Reading, Progress{*p.reading, p.read.Load()})
-		}
-		f.Files[in]++
-		f.Bytes[in] += p.size
-		b.Waiting, b.WaitingBytes, b.OldestWaiting = b.Waiting+1, b.WaitingBytes+p.size, Earliest(b.OldestWaiting, p.since)
+	b.Waiting, b.WaitingBytes = b.Waiting+int64(c.pending.Len()), b.WaitingBytes+c.pendingBytes
+	if oldest := c.pending.Front(); oldest != nil {
+		b.OldestWaiting = Earliest(b.OldestWaiting, oldest.Value.(*Pending).since)
+	}
+	f.Files[ledger.Waiting] += int64(c.pending.Len() - len(c.reading))
+	f.Files[ledger.Running] += int64(len(c.reading))
+	f.Bytes[ledger.Waiting] += c.pendingBytes
+	for p, v := range c.reading {
+		f.Reading = append(f.Reading, Progress{*v, p.read.Load()})
+		f.Bytes[ledger.Waiting] -= p.size
+		f.Bytes[ledger.Running] += p.size
 	}
 	b.Faults = append(b.Faults, c.faults...)
 	f.BySource[source], f.Faults, f.OldestWaiting = b, f.Faults+len(c.faults), Earliest(f.OldestWaiting, b.OldestWaiting)

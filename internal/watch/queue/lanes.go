@@ -74,10 +74,7 @@ func (l *Lanes) leave(q *Queue, in lane) {
 	defer l.mu.Unlock()
 	l.add(q, in, -1)
 	for starved := range l.starved {
-		select {
-		case starved.wake <- struct{}{}:
-		default:
-		}
+		starved.signal()
 	}
 	clear(l.starved)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/snapship/snapship/internal/retry"
@@ -16,6 +17,10 @@ var Backoff = retry.Backoff{First: time.Second, Max: time.Minute}
 
 // OnceTries is how often a single pass tries something before it leaves it unfinished.
 const OnceTries = 3
+
+// maxPreparing is enough jobs to share the state's commits. The small lane has many more places,
+// which a distant sink needs; before a quick one, the rest would only queue for the disk, in memory.
+const maxPreparing = 128
 
 // maxSuspects is how many suspect jobs in a row an ordered queue goes past.
 const maxSuspects = 3
@@ -35,10 +40,11 @@ type Queue struct {
 	// barrier keeps an ordered queue from starting jobs of this mtime or later.
 	barrier int64
 
-	ready    [laneCount][]*Job
-	unsorted bool
-	resting  []*Job
-	running  int
+	ready     [laneCount][]*Job
+	unsorted  bool
+	resting   []*Job
+	running   int
+	preparing atomic.Int32
 	// places are those that the queue has in the lanes, whose lock guards them.
 	places places
 	// blockers are the resting jobs behind which an ordered queue waits, and overtaken
@@ -110,11 +116,34 @@ func (q *Queue) Dispatch(ctx context.Context) {
 		q.ready[in][0] = nil
 		q.ready[in], j.running = q.ready[in][1:], true
 		q.running++
+		if j.Prepares {
+			j.preparing.Store(true)
+			q.preparing.Add(1)
+		}
 		go func() {
 			j.err = j.Worker.Run(ctx)
+			q.Prepared(j)
 			q.lanes.leave(q, in)
 			q.results <- j
 		}()
+	}
+}
+
+// Prepared says that a running job now only waits for its destination. Any goroutine may call it.
+func (q *Queue) Prepared(j *Job) {
+	wasPreparing := j.preparing.Swap(false)
+	if !wasPreparing {
+		return
+	}
+	if left := q.preparing.Add(-1); left == maxPreparing/2 {
+		q.signal()
+	}
+}
+
+func (q *Queue) signal() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
 	}
 }
 
@@ -173,6 +202,9 @@ func (q *Queue) next() *Job {
 	for _, j := range heads {
 		if q.abandoned || q.opts.Ordered && (q.running > 0 || q.blocked(j) || j.Modified >= q.barrier) {
 			return nil
+		}
+		if j.Prepares && q.preparing.Load() >= maxPreparing {
+			continue
 		}
 		entered := q.lanes.enter(q, laneOf(j.Size))
 		if entered {

@@ -91,8 +91,8 @@ func (t *task) examine(ctx context.Context, old bool) (e Examined, unpacked cont
 	if t.note == nil && (old || t.file.Size > queue.SmallSize) {
 		own, err = s.Watcher.Get(ctx, state.KeyOf(t.version()))
 	}
-	if err == nil && t.before != (state.Key{}) {
-		before, err = s.Watcher.Get(ctx, t.before)
+	if err == nil && t.before != nil {
+		before, err = s.Watcher.Get(ctx, *t.before)
 	}
 	if err != nil {
 		return e, unpacked, err

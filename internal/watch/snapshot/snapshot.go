@@ -185,7 +185,10 @@ func (s *snapshots) begin(e *entry, etag string, h history) *task {
 // keeps its receipt. One that was complete has been replaced, and is missing.
 func (s *snapshots) restart(e *entry, f disk.File, etag string, restless bool) {
 	t, key := e.task, s.keyOf(e)
-	h := history{before: key}
+	var h history
+	if e.recorded {
+		h.before = &key
+	}
 	if t != nil && t.record == nil && !t.replacedBy(f) {
 		h = t.history
 		h.complete = h.complete && f.Stamp == e.Stamp

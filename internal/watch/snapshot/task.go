@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/snapship/snapship/internal/drop"
@@ -46,7 +47,7 @@ type history struct {
 	found time.Time
 	note  *note
 	// before is the record that the path held until it changed.
-	before state.Key
+	before *state.Key
 	// restless means that the file changed while it was waited for.
 	restless bool
 	// complete means that the file has been complete, and waited only for its turn.
@@ -90,7 +91,7 @@ func (t *task) replacedBy(f disk.File) bool {
 
 func (t *task) start(now time.Time) {
 	t.queued, t.complete = now, true
-	t.job = queue.Job{Modified: t.file.Modified, Path: t.file.Path, Size: t.file.Size, Worker: t}
+	t.job = queue.Job{Modified: t.file.Modified, Path: t.file.Path, Size: t.file.Size, Worker: t, Prepares: t.of.Scanner != nil}
 	t.of.Queue.Add(&t.job)
 }
 
@@ -111,13 +112,9 @@ func (t *task) Run(ctx context.Context) error {
 		return err
 	}
 	if t.record.State == ledger.Waiting {
-		open := s.storage.Opener(*t.record)
-		if data != nil {
-			open = watch.FromMemory(data, 0)
-		}
 		resumed := t.resumed
 		t.resumed = true
-		if err := s.deliver(ctx, t.record, open, &t.pending, resumed); err != nil {
+		if err := s.deliver(ctx, t.record, t.opener(data), &t.pending, resumed); err != nil {
 			return err
 		}
 	}
@@ -127,6 +124,18 @@ func (t *task) Run(ctx context.Context) error {
 	err = s.afterRead(ctx, t.record)
 	s.Warn(ctx, "afterRead cannot act yet", t.file.Path, err)
 	return err
+}
+
+// opener reads the file, or data if that is all of it.
+func (t *task) opener(data []byte) drop.Opener {
+	open := watch.FromMemory(data, 0)
+	if data == nil {
+		open = t.of.storage.Opener(*t.record)
+	}
+	return func(ctx context.Context, offset int64) (io.ReadCloser, error) {
+		t.of.Queue.Prepared(&t.job)
+		return open(ctx, offset)
+	}
 }
 
 // reportUnreadable logs a new fault, and puts it in the file's receipt.
