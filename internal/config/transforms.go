@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/snapship/snapship/internal/option"
+	"github.com/snapship/snapship/internal/secret"
 	"github.com/snapship/snapship/internal/transform"
 	"github.com/snapship/snapship/internal/transform/fields"
 	"github.com/snapship/snapship/internal/transform/step"
@@ -83,7 +84,7 @@ func (c *Config) deployedKeys() (needed []option.Template, _ error) {
 			switch refs := key.Secrets(); {
 			case refs == nil && key.IsLiteral():
 				return nil, key.At.Errorf("must come from a variable or a secret: the config is bundled with the functions")
-			case external, refs != nil && !key.HasVariables() && refs[0].Service != "file":
+			case external, refs != nil && !key.HasVariables() && refs[0].Service != secret.File:
 				needed = append(needed, key)
 			}
 		}

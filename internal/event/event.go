@@ -14,8 +14,9 @@ type Record struct {
 	// JSON object on one line.
 	Data   []byte
 	Object bool
-	// Surplus is set for a row with more cells than columns, whose values may have shifted.
-	Surplus bool
+	// Surplus is set for a row with more cells than columns, and Short for one with fewer.
+	// Its values may have shifted.
+	Surplus, Short bool
 	// Filtered stands for a record that a filter on the edge host has dropped. It has only its Number.
 	Filtered bool
 

@@ -37,6 +37,7 @@ func (s *Shipper) shipDecoded(ctx context.Context, edge *ingest.Edge, file drop.
 	}
 	held.File, held.Start, held.SHA256, held.Settings = file.Version, file.Start, file.SHA256, s.opts.Sources[file.Source].Framing()
 	held.State, held.Error, held.Checkpoint.Counts, held.Finished = ledger.Done, "", report.Counts, time.Now()
+	held.Checkpoint.Counts.Delivered = 0 // which only the cloud can tell
 	switch {
 	case report.Fault != "":
 		outcome, held.State, held.Error = drop.Failed, ledger.Failed, report.Fault

@@ -189,6 +189,7 @@ func TestPrivateChainKeepsDataOutOfRejects(t *testing.T) {
 		{Data: []byte("secret"), Reject: `cell "a \"secret\"" has no ";", and "a secret is cut`},
 		newRecord(`{"n":"x","pay":"secret"}`),
 		{Data: []byte(`{"n":2,"pay":"shifted","extra":["secret"]}`), Object: true, Surplus: true},
+		{Data: []byte(`{"n":2,"name":"secret","pay":""}`), Object: true, Short: true},
 	} {
 		if keep := chain.Apply(rec); !keep || rec.Reject == "" || strings.Contains(string(rec.Data)+rec.Reject, "secret") {
 			t.Errorf("got %q with reason %q", rec.Data, rec.Reject)

@@ -53,6 +53,8 @@ func (r *rows) Next(rec *event.Record) error {
 		rec.Data = bytes.TrimRight(row, "\r\n")
 	default:
 		rec.Data, rec.Object = r.object(row, r.cells), true
+		rec.Surplus = len(r.cells) > len(r.columns)
+		rec.Short = len(r.cells) < len(r.columns) && !r.columns[len(r.cells)].unnamed
 	}
 	return nil
 }

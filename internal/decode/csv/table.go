@@ -74,6 +74,7 @@ func (t *table) Next(rec *event.Record) error {
 		rec.Data, rec.Reject = t.row, text.RejectEncoding
 	default:
 		rec.Data, rec.Object = t.object(t.row, t.cells), true
+		rec.Surplus = len(t.cells) > len(t.objects.columns)
 	}
 	return nil
 }

@@ -38,6 +38,7 @@ type details struct {
 	// Text is a record's mark, a reject's reason, a note, or the fault that ends the records.
 	Text    string `json:"text,omitzero"`
 	Surplus bool   `json:"surplus,omitzero"`
+	Short   bool   `json:"short,omitzero"`
 	Skip    bool   `json:"skip,omitzero"`
 }
 
@@ -52,7 +53,7 @@ func (*Writer) AppendFiltered(dst []byte) []byte { return append(dst, kindFilter
 
 // AppendRecord writes a reject without its data.
 func (w *Writer) AppendRecord(dst []byte, rec *event.Record) []byte {
-	kind, data, more := byte(kindText), rec.Data, details{Member: rec.Member, Text: rec.Mark, Surplus: rec.Surplus}
+	kind, data, more := byte(kindText), rec.Data, details{Member: rec.Member, Text: rec.Mark, Surplus: rec.Surplus, Short: rec.Short}
 	if rec.Reject != "" {
 		kind, data, more.Text = kindRejected, nil, rec.Reject
 	} else if rec.Object {

@@ -116,7 +116,7 @@ func (r *Reader) readRecord(head []byte, more details) error {
 	line, lineErr := strconv.ParseInt(string(words[1]), 10, 64)
 	size, sizeErr := strconv.Atoi(string(words[2]))
 	rec := &r.record
-	*rec = event.Record{Line: line, Member: more.Member, Mark: more.Text, Surplus: more.Surplus}
+	*rec = event.Record{Line: line, Member: more.Member, Mark: more.Text, Surplus: more.Surplus, Short: more.Short}
 	if timeErr := readTime(rec, words[3]); lineErr != nil || sizeErr != nil || timeErr != nil || size < 0 || size > MaxData || len(words[0]) != 1 {
 		return errGarbled
 	}

@@ -121,6 +121,8 @@ func (s *Search) FindPrivate(rec *event.Record) []Match {
 	switch {
 	case rec.Surplus:
 		rec.Reject = "the row has more cells than columns, so a value that must be removed may be in another column"
+	case rec.Short && !s.lookups[0].Optional:
+		rec.Reject = "the row has fewer cells than columns, so a value that must be removed may be in another column; if rows only leave out their last cells, set `optional: true`"
 	case s.repeat != "":
 		rec.Reject = fmt.Sprintf("the field `%s` may repeat one that must be removed: list it too, or rename it in an earlier step", s.repeat)
 	default:
