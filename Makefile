@@ -45,9 +45,10 @@ lint: $(LINTER) ## Run go vet and golangci-lint
 	$(GO_ENV) $(LINTER) run
 	$(GO_ENV) GOOS=windows $(LINTER) run ./internal/service
 
-soak: ## Run the fault test over 2,000 schedules, and the rotation test over 2,400
+soak: ## Run the fault test over 2,000 schedules, and the tests of following over 2,400 each
 	$(GO) test ./internal/faulttest -run TestSchedules -timeout 2h -schedules 2000
 	$(GO) test ./internal/watch -run TestRollover -timeout 2h -rollovers 2400
+	$(GO) test ./internal/watch -run TestFollowingAgainstAModel -timeout 2h -models 2400
 
 bench: programs bin/vlagent bin/duckdb ## Measure speed and memory; CORPUS=DIR uses your own files, BENCH=FLAGS selects
 	$(BUILD) -o bin/ ./bench/...

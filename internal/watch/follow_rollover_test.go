@@ -10,40 +10,60 @@ import (
 	"time"
 )
 
-type rotation struct{ copy, compress, delay, dated bool }
+type rotation struct{ copy, compress, delay, dated, infix, zip bool }
+
+// archive is the name of a log's nth archive.
+func (how rotation) archive(log string, n int) string {
+	mark := fmt.Sprint(".", n)
+	if how.dated {
+		mark = time.Date(2026, 1, n, 0, 0, 0, 0, time.UTC).Format("-20060102")
+	}
+	if how.infix {
+		return strings.TrimSuffix(log, ".log") + mark + ".log"
+	}
+	return log + mark
+}
 
 // rotate does to app.log what logrotate does.
-func (r *rig) rotate(how rotation, keep int) {
+func (r *rig) rotate(how rotation, keep int) { r.rotateLog("app.log", how, keep, func() {}) }
+
+// rotateLog calls pause between its steps.
+func (r *rig) rotateLog(log string, how rotation, keep int, pause func()) {
 	exists := func(name string) bool { return r.stamp(name).Modified != 0 }
-	name := func(i int) string { return fmt.Sprint("app.log.", i) }
-	archive, last := name(1), name(2)
-	if how.dated {
-		day := 20260101
-		for exists(fmt.Sprint("app.log-", day)) || exists(fmt.Sprint("app.log-", day, ".gz")) {
-			day++
-		}
-		archive, last = fmt.Sprint("app.log-", day), fmt.Sprint("app.log-", day-1)
+	suffix, pack := ".gz", r.compress
+	if how.zip {
+		suffix, pack = ".zip", r.zip
 	}
-	for i := keep; i > 0 && !how.dated; i-- {
-		for _, ext := range []string{"", ".gz"} {
-			if exists(name(i)+ext) && i == keep {
-				r.remove(name(i) + ext)
-			} else if exists(name(i) + ext) {
-				r.rename(name(i)+ext, name(i+1)+ext)
+	free := 1
+	for exists(how.archive(log, free)) || exists(how.archive(log, free)+suffix) {
+		free++
+	}
+	archive, last := how.archive(log, 1), how.archive(log, 2)
+	if how.dated {
+		archive, last = how.archive(log, free), how.archive(log, free-1)
+	}
+	for i := free - 1; i > 0 && !how.dated; i-- {
+		for _, ext := range []string{"", suffix} {
+			if name := how.archive(log, i) + ext; exists(name) && i >= keep {
+				r.remove(name)
+			} else if exists(name) {
+				r.rename(name, how.archive(log, i+1)+ext)
 			}
 		}
 	}
 	if how.delay && exists(last) {
-		r.compress(last, last+".gz")
+		pack(last, last+suffix)
 	}
 	if how.copy {
-		r.write(archive, r.read("app.log"))
+		r.write(archive, r.read(log))
 	} else {
-		r.rename("app.log", archive)
+		r.rename(log, archive)
 	}
-	r.put("app.log", "", os.O_TRUNC, r.later())
+	pause()
+	r.put(log, "", os.O_TRUNC, r.later())
+	pause()
 	if how.compress && !how.delay {
-		r.compress(archive, archive+".gz")
+		pack(archive, archive+suffix)
 	}
 }
 

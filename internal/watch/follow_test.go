@@ -237,10 +237,10 @@ func TestRolledFileIsFoundUnderAnyName(t *testing.T) {
 		r.onceOK("1")
 		r.append("app.log", "2\n")
 		r.rename("app.log", "saved-7.txt")
-		r.write("saved-8.txt", "3\n")
+		r.write("saved-8.txt", "another file\n")
 		r.write("app-error.log", "another program\n")
 		r.write("app.log", "4\n")
-		r.onceOK("2", "3", "4")
+		r.onceOK("2", "4")
 		r.onceOK()
 	})
 }
@@ -292,7 +292,9 @@ func TestFollowNamesWithATimestamp(t *testing.T) {
 		r.start()
 		r.soon("1", "2")
 		r.write("alog.log-1767232800", "4\n")
-		r.soon("3", "4")
+		r.soon("4")
+		r.pass(time.Minute)
+		r.expect("3")
 	})
 }
 

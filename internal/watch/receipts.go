@@ -24,8 +24,9 @@ func Receipts(ctx context.Context, store state.Store, states ...ledger.State) it
 			item := ledger.Item{File: r.Version, SHA256: r.SHA256(), State: r.State, Error: reason(r), Started: r.Started, Finished: r.Finished}
 			switch {
 			case err != nil:
-			case r.Tail != nil && r.Offset+r.Size == 0 && item.Error == "":
+			case r.Tail != nil && !r.Listed():
 				continue
+			case r.Tail != nil && r.State == ledger.Done && r.Offset == 0: // no record yet, so the ledger has nothing
 			case store.Purpose() == state.Run && r.State != ledger.Waiting && r.State != ledger.Skipped:
 				continue
 			case r.Tail != nil && (store.Purpose() == state.Ship || r.State == ledger.Skipped):

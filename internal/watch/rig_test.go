@@ -99,6 +99,9 @@ func (r *rig) handle(ctx context.Context, file drop.File) (drop.Outcome, error) 
 	} else if r.down.Load() {
 		return 0, errDown
 	}
+	if file.Gap != "" {
+		return r.gap(file), nil
+	}
 	if r.refuse != nil {
 		if outcome := r.refuse(file); !outcome.Final() {
 			return outcome, errDown

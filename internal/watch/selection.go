@@ -81,12 +81,6 @@ func (s Source) ExcludesExtension(name string) bool {
 	})
 }
 
-// Why a file is skipped.
-const (
-	SkippedExisting = "it was there when the source first started (processExisting: false)"
-	SkippedOld      = "it is older than maxAge"
-)
-
 // TooOld reports whether a file that is found now is older than maxAge.
 func (s Source) TooOld(f disk.File) bool { return s.TooOldAt(f, time.Now()) }
 

@@ -31,6 +31,11 @@ func At(f io.ReaderAt, inflate bool, offset int64) (io.ReadCloser, error) {
 		return io.NopCloser(io.NewSectionReader(f, offset, math.MaxInt64-offset)), nil
 	}
 	r, err := decode.Inflate(io.NewSectionReader(f, 0, math.MaxInt64))
+	return skipInflated(r, err, offset)
+}
+
+// skipInflated takes the results of opening compressed data, and reads up to an offset.
+func skipInflated(r io.ReadCloser, err error, offset int64) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, blame(err)
 	}

@@ -1,6 +1,7 @@
 package content
 
 import (
+	"archive/zip"
 	"bytes"
 	"context"
 	"errors"
@@ -36,6 +37,11 @@ type Log struct {
 	Packed bool
 	Head   []byte
 	hole   int64
+	// member is the only file in a zip archive, or nil.
+	member *zip.File
+	// These spare a compressed file another pass.
+	length int64
+	last   Print
 }
 
 // OpenLog opens the file at a place. Reading it stops once ctx is done.
@@ -45,6 +51,9 @@ func OpenLog(ctx context.Context, place disk.Place) (*Log, error) {
 		return nil, err
 	}
 	l := &Log{File: file, ctx: ctx, f: f, Packed: Packed(f)}
+	if l.member = onlyMember(f, file.Size); l.member != nil {
+		l.Packed = true
+	}
 	if l.Head, err = l.Bytes(0, printHead); err == nil && len(l.Head) >= 4 && zeros(l.Head[:4]) == 4 {
 		if l.hole, err = l.measureHole(); err == nil {
 			l.Head, err = l.Bytes(0, printHead)
@@ -56,19 +65,49 @@ func OpenLog(ctx context.Context, place disk.Place) (*Log, error) {
 	return l, nil
 }
 
+// onlyMember gives the file in a zip archive that holds just one.
+func onlyMember(f io.ReaderAt, size int64) *zip.File {
+	var magic [4]byte
+	if _, err := f.ReadAt(magic[:], 0); err != nil || string(magic[:]) != "PK\x03\x04" {
+		return nil
+	}
+	archive, err := zip.NewReader(f, size)
+	if err != nil || len(archive.File) != 1 {
+		return nil
+	}
+	return archive.File[0]
+}
+
+// Birth is when the file was created, in nanoseconds, or zero if that is not known. It
+// tells apart files that had the same inode.
+func (l *Log) Birth() int64 { return birthOf(l.f) }
+
+// Writers says whether a process has the file open for writing.
+func (l *Log) Writers() disk.Writers { return disk.WritersOf(l.f) }
+
 // Close closes the file.
 func (l *Log) Close() error { return l.f.Close() }
 
-// Plain gives a file that is not packed for random access.
-func (l *Log) Plain() io.ReaderAt { return io.NewSectionReader(l.f, l.hole, math.MaxInt64-l.hole) }
-
 // Range reads from one offset up to another, or to the end.
 func (l *Log) Range(offset, end int64) (io.ReadCloser, error) {
-	r, err := At(l.f, l.Packed, l.hole+offset)
+	r, err := l.from(l.hole + offset)
 	if err != nil {
 		return nil, err
 	}
 	return readCloser{cancellable{l.ctx, io.LimitReader(r, end-offset)}, r}, nil
+}
+
+func (l *Log) from(offset int64) (io.ReadCloser, error) {
+	if l.member == nil {
+		return At(l.f, l.Packed, offset)
+	}
+	r, err := l.member.Open()
+	return skipInflated(r, err, offset)
+}
+
+// Plain is what an uncompressed file says.
+func (l *Log) Plain() *io.SectionReader {
+	return io.NewSectionReader(l.f, l.hole, max(0, l.Size-l.hole))
 }
 
 // Bytes gives fewer than n bytes only at the end.
@@ -118,22 +157,33 @@ func (l *Log) Length() (int64, error) {
 	if !l.Packed {
 		return max(0, l.Size-l.hole), nil
 	}
+	if l.length > 0 {
+		return l.length - l.hole, nil
+	}
 	r, err := l.Range(0, math.MaxInt64)
 	if err != nil {
 		return 0, err
 	}
 	defer r.Close()
-	return io.Copy(io.Discard, r)
+	length, err := io.Copy(io.Discard, r)
+	if err == nil {
+		l.length = l.hole + length
+	}
+	return length, err
 }
 
 // Print is that of the first end bytes. It is the zero Print if there are fewer.
 func (l *Log) Print(end int64) (Print, error) {
+	if l.Packed && end == l.last.End {
+		return l.last, nil
+	}
 	from := max(0, end-PrintTail)
 	tail, err := l.Bytes(from, end-from)
 	if err != nil || int64(len(tail)) < end-from || int64(len(l.Head)) < min(end, printHead) {
 		return Print{}, err
 	}
-	return Print{End: end, Head: l.Head[:min(end, printHead)], Tail: HashBytes(tail)}, nil
+	l.last = Print{End: end, Head: l.Head[:min(end, printHead)], Tail: HashBytes(tail)}
+	return l.last, nil
 }
 
 // WholePrint is the print of all that the file holds, up to a limit.

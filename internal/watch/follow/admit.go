@@ -1,11 +1,9 @@
 package follow
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
-	"maps"
+	"errors"
 	"math"
 	"path/filepath"
 	"slices"
@@ -13,173 +11,243 @@ import (
 
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
-	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/content"
+	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/follow/rotation"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
-// admission decides on the files of one scan that continue no stream.
-type admission struct {
-	*follower
-	horizon map[string]int64
-	// byName holds the sighted files by base name: rotation may copy to another directory.
-	byName map[string][]*sighting
-	// earlier holds the streams that were there before this scan's new ones.
-	earlier []*stream
-	// unsettled means that some files could not be looked at yet.
-	unsettled bool
-}
-
-func (f *follower) newAdmission(unsettled bool) admission {
-	a := admission{f, f.horizons(), map[string][]*sighting{}, slices.Collect(maps.Keys(f.streams)), unsettled}
-	for path, seen := range f.sighted {
-		a.byName[filepath.Base(path)] = append(a.byName[filepath.Base(path)], seen)
+// admissible reports whether a file that continues no stream may get one of its own.
+func (r *round) admissible(seen *sighting) bool {
+	if seen.selected {
+		return !r.Watcher.Once || seen.first == 1
 	}
-	return a
+	return seen.archiveOf.Path != "" && seen.Size > 0
 }
 
-// admit starts a stream for a file, unless that is a copy, an old archive or a known one.
-func (a admission) admit(ctx context.Context, seen *sighting, l *content.Log) error {
-	for st := range a.lost {
-		if taken, err := a.continueInShortCopy(st, seen, l); taken || err != nil {
-			return err
+// admitAll decides on the files that continue no stream.
+func (r *round) admitAll(ctx context.Context) {
+	if r.index != nil {
+		begun := r.admitEach(ctx, r.oldestFirst(func(seen *sighting) bool { return seen.free() && !seen.decided }))
+		// Of a path that is followed from now on, the archives that are there are left alone,
+		// unless they were written while the source was watched.
+		archives := r.listArchives(r.watch(begun))
+		for _, seen := range archives {
+			seen.old = r.lastActive.IsZero() || seen.Time().Before(r.lastActive.Add(-time.Second))
+		}
+		r.admitEach(ctx, archives)
+	}
+	if r.Scans > 0 || r.unsettled {
+		return
+	}
+	for st := range r.streams {
+		if st.Tail.Horizon != 0 && !st.isLost() && st.seen != nil {
+			st.Tail.Horizon = 0 // the old archives have records now
+			st.save()
 		}
 	}
-	if revived, err := a.revive(ctx, seen, l); revived || err != nil {
-		return err
-	}
-	if seen.active != "" && l.Modified <= a.horizon[seen.active] || seen.active == "" && a.Watcher.Once && seen.first > 1 {
-		seen.passed = true
+}
+
+// admitEach gives the streams that it begins for paths that were not followed yet.
+func (r *round) admitEach(ctx context.Context, files []*sighting) (begun []*stream) {
+	if len(files) == 0 {
 		return nil
 	}
-	if copied, err := a.isCopy(ctx, seen, l); copied || err != nil {
-		return err
+	names := r.namesByInode()
+	for _, seen := range files {
+		err := r.postponed[seen]
+		switch {
+		case err == nil && !r.due(seen), errors.Is(err, errLater):
+			continue
+		case !r.admissible(seen) || !seen.standsFor(names[seen.Inode]):
+			if seen.stream != nil {
+				seen.stream.discard()
+			}
+			seen.decided = true
+			continue
+		case err == nil:
+			err = withLog(ctx, seen.Place, func(l *content.Log) error { return r.admit(ctx, seen, l) })
+		}
+		if err != nil {
+			r.postpone(seen, err)
+			r.noteUnreadable(ctx, seen, r.postponed[seen])
+		}
+		if st := seen.stream; st != nil && (r.watched[st.Path] == "" || st.Tail.Target != "" && st.target.Path == "") {
+			begun = append(begun, st)
+		}
 	}
-	// Last of all, since rotation may have gone on since the streams were checked.
-	movedHere := func(st *stream) bool {
-		return st != nil && st.Missing.IsZero() && agree(l.Head, st.Tail.Print.Head) &&
-			(st.related(l) || rotation.RolledFrom(l.Path, st.At.Path)) && !st.inPlace(ctx)
+	return begun
+}
+
+func (r *round) namesByInode() map[uint64][]*sighting {
+	names := map[uint64][]*sighting{}
+	for _, seen := range r.files {
+		names[seen.Inode] = append(names[seen.Inode], seen)
 	}
-	movedFrom := func(path string) bool { return a.sighted[path] != nil && movedHere(a.sighted[path].stream) }
-	if slices.ContainsFunc(a.earlier, movedHere) || slices.ContainsFunc(seen.former, movedFrom) {
+	return names
+}
+
+// standsFor reports whether a path is the one under which its file is followed. Among the
+// names may be links to the same file.
+func (s *sighting) standsFor(names []*sighting) bool {
+	rank := func(name *sighting) int {
+		switch {
+		case !name.free() && name.stream.sends():
+			return 0
+		case !name.wanted():
+			return 3
+		case targetOf(name.Path) == "":
+			return 1
+		}
+		return 2
+	}
+	return !slices.ContainsFunc(names, func(other *sighting) bool {
+		tracked := other.selected || other.archiveOf.Path != "" || other.stream != nil
+		return other != s && tracked && cmp.Or(cmp.Compare(rank(other), rank(s)), cmp.Compare(other.Path, s.Path)) < 0 && sameFile(other.Path, s.Path)
+	})
+}
+
+// targetOf is where links lead from path, or empty if it has none.
+func targetOf(path string) string {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil || target == path {
+		return ""
+	}
+	return target
+}
+
+// admit gives a file a stream: as a copy, as none of the source's, or to be followed.
+func (r *round) admit(ctx context.Context, seen *sighting, l *content.Log) error {
+	if l.Inode != seen.Inode || r.beingPacked(seen, l) {
 		return errLater
 	}
-	return a.begin(seen, l)
-}
-
-// agree reports whether one of two heads begins with the other.
-func agree(a, b []byte) bool {
-	n := min(len(a), len(b))
-	return n > 0 && bytes.Equal(a[:n], b[:n])
-}
-
-// continueInShortCopy covers copy and truncate, where lines that were written after the
-// copy have been read from the original. The copy is then older than the last of them.
-func (a admission) continueInShortCopy(st *stream, seen *sighting, l *content.Log) (bool, error) {
-	if l.Modified > st.At.Modified || l.Modified < st.Tail.Born || !agree(l.Head, st.Tail.Print.Head) || !rotation.RolledFrom(l.Path, st.At.Path) {
-		return false, nil
-	}
-	if a.unsettled {
-		return false, errLater // a whole copy may be among those files
-	}
-	whole, err := l.WholePrint(math.MaxInt64)
-	if err != nil || whole.End >= st.Tail.Print.End {
-		return false, err
-	}
-	st.Tail.Print = whole
-	st.settleIn(seen, l)
-	return true, nil
-}
-
-// revive finds the stream of a file that was given up and has come back.
-func (f *follower) revive(ctx context.Context, seen *sighting, l *content.Log) (revived bool, err error) {
-	err = f.Watcher.Store.View(ctx, func(tx state.Tx) error {
-		for query := (state.StrayQuery{Source: f.Name, Modified: l.Modified, Followed: true}); ; query.Offset++ {
-			r, err := tx.Stray(query)
-			if err != nil || r.State == "" {
-				return err
-			}
-			if !r.Tail.Closed {
-				continue
-			}
-			if revived, err = r.HeldBy(l); revived {
-				r.Tail.Closed = false
-				f.newStream(r).settleIn(seen, l)
-			}
-			if revived || err != nil {
-				return err
-			}
-		}
-	})
-	return revived, err
-}
-
-// isCopy reports whether the file repeats the start of the one that its name is derived
-// from, as it does until rotation has truncated or deleted that.
-func (a admission) isCopy(ctx context.Context, seen *sighting, l *content.Log) (bool, error) {
-	for _, path := range seen.former {
-		for _, original := range a.byName[filepath.Base(path)] {
-			if copied, err := seen.repeats(ctx, l, original); copied || err != nil {
-				return copied, err
-			}
-		}
-	}
-	return false, nil
-}
-
-func (s *sighting) repeats(ctx context.Context, l *content.Log, other *sighting) (bool, error) {
-	original, err := content.OpenLog(ctx, other.Place)
+	copied, err := r.isCopy(ctx, seen, l)
 	if err != nil {
-		return false, nil // nothing is read from it, so nothing can be repeated
-	}
-	defer original.Close()
-	if !agree(l.Head, original.Head) {
-		return false, nil
-	}
-	if s.whole == nil {
-		whole, err := l.WholePrint(math.MaxInt64)
-		if err != nil {
-			return false, err
-		}
-		s.whole = &whole
-	}
-	return original.Begins(*s.whole)
-}
-
-// begin starts the stream of a new file.
-func (a admission) begin(seen *sighting, l *content.Log) error {
-	f := a.follower
-	r := state.Record{
-		Version: drop.Version{Source: f.Name, Host: f.Watcher.Host, Path: cmp.Or(seen.active, seen.Path), Stream: rand.Text()[:16]},
-		Tail:    &state.Tail{Horizon: l.Modified, Born: l.Modified}, State: f.Watcher.FinishedAs(drop.Done),
-	}
-	if horizon, known := a.horizon[r.Path]; known {
-		r.Tail.Horizon = horizon
-	}
-	limit := int64(content.PrintTail)
-	if old := f.TooOld(l.File); len(l.Head) > 0 && (old || f.Skipping) {
-		if r.State, r.Error = ledger.Skipped, watch.SkippedExisting; old {
-			r.Error = watch.SkippedOld
-		}
-		if r.Tail.Skip = math.MaxInt64; !l.Packed {
-			r.Tail.Skip, _ = l.Length() // only that of a compressed file can fail
-			limit = r.Tail.Skip
-		}
-	}
-	var err error
-	if r.Tail.Print, err = l.WholePrint(limit); err != nil {
 		return err
 	}
-	// Of streams with one mtime, that which was found first goes first.
-	if r.Started = time.Now().Round(0); !r.Started.After(f.newest) {
-		r.Started = f.newest.Add(1)
+	// Rotation may have gone on since the streams were checked.
+	if !copied && r.mayHaveMovedTo(ctx, seen, l) {
+		return errLater
 	}
-	f.newest, r.Modified = r.Started, l.Time()
-	st := f.newStream(r)
-	st.settleIn(seen, l)
-	if st.Tail.Complete = r.Tail.Skip > 0 || len(l.Head) == 0; r.Tail.Skip > 0 {
-		f.Counters.Add(ledger.Skipped, 1, l.Size)
+
+	st := r.newStream(seen)
+	limit := int64(content.PrintTail)
+	switch {
+	case copied:
+		st.Tail.Role, st.State = state.Copy, ledger.Skipped
+		if limit = math.MaxInt64; seen.selected {
+			st.Reason = state.Copied
+		}
+	case seen.temporary:
+		st.Tail.Role, st.State, st.Reason = state.Ignored, ledger.Skipped, state.TemporaryName
+	case !seen.selected && (seen.old || !r.isArchive(seen, l)):
+		st.Tail.Role, st.State = state.Ignored, ledger.Skipped
+	case len(l.Head) == 0:
+		st.State, st.Finished = r.Watcher.FinishedAs(drop.Done), st.Started
+	case r.TooOld(l.File):
+		st.State, st.Reason, st.Tail.Skip = ledger.Skipped, state.TooOld, math.MaxInt64
+	case r.Skipping:
+		st.State, st.Reason, st.Tail.Skip = ledger.Skipped, state.Existing, math.MaxInt64
+	}
+	if st.State == ledger.Skipped && !l.Packed {
+		limit = math.MaxInt64
+	}
+	if st.Tail.Print, err = l.WholePrint(limit); err != nil {
+		return err
+	}
+	if !l.Packed {
+		st.Tail.Skip = min(st.Tail.Skip, st.Tail.Print.End)
+	}
+	r.begin(st, seen)
+	st.At, st.Packed, st.Tail.Birth, st.Tail.Complete = l.File, l.Packed, l.Birth(), st.State != ledger.Waiting
+	if st.State == ledger.Waiting {
+		st.Tail.Seen = st.Tail.Print.End
+		_ = st.measure(l) // the first cut meets the same error, and reports it
+		st.countWaiting()
+	} else if st.Reason != "" {
+		r.Counters.Add(ledger.Skipped, 1, l.Size)
 	}
 	return nil
+}
+
+// mayHaveMovedTo reports whether a stream to which a clue points has just left its place.
+func (r *round) mayHaveMovedTo(ctx context.Context, seen *sighting, l *content.Log) bool {
+	related := slices.Concat(r.index.byInode[seen.Inode], r.nearestOriginals(seen, l))
+	return slices.ContainsFunc(related, func(st *stream) bool {
+		if st.isLost() || !st.sends() || !agree(l.Head, st.Tail.Print.Head) {
+			return false
+		}
+		var holds bool
+		err := withLog(ctx, st.At.Place, func(l *content.Log) (err error) {
+			holds, err = st.HeldBy(l)
+			return err
+		})
+		return disk.Absent(err) || err == nil && !holds
+	})
+}
+
+// isArchive decides on a file with a rotation mark that holds no stream: it came and went
+// unseen. A mere number before the extension needs more, as the file may be a neighbour's log.
+func (r *round) isArchive(seen *sighting, l *content.Log) bool {
+	followed := seen.archiveOf.Path
+	if seen.archiveOf.Mark == rotation.Rotated {
+		return true
+	}
+	var forms []string
+	rotated := !r.rotated[followed].IsZero()
+	for _, st := range r.index.byPath[followed] {
+		if st.sends() && st.seen != nil && st.seen.archiveOf.Path == followed {
+			forms = append(forms, rotation.Form(st.At.Path))
+		}
+		// A file that was truncated, and begins as before, shows no sign of it.
+		holds, _ := l.Begins(st.Tail.Print)
+		rotated = rotated || holds && st.sends() && st.At.Path == followed && !st.Tail.Complete
+	}
+	return rotated && (len(forms) == 0 || slices.Contains(forms, rotation.Form(seen.Path))) && l.Writers() != disk.HasWriter
+}
+
+// noteUnreadable gives a receipt to a file that cannot be read.
+func (r *round) noteUnreadable(ctx context.Context, seen *sighting, err error) {
+	if errors.Is(err, errLater) || ctx.Err() != nil {
+		return
+	}
+	st := seen.stream
+	if st == nil || !st.unread() {
+		st = r.newStream(seen)
+		if seen.old || seen.temporary || !seen.selected && seen.archiveOf.Mark == rotation.Numbered {
+			st.Tail.Role, st.State = state.Ignored, ledger.Skipped
+		}
+		r.begin(st, seen)
+	}
+	if st.Tail.Role == state.Ignored {
+		seen.retry = time.Time{}
+		return
+	}
+	if st.At = seen.File; st.State != ledger.Failed {
+		st.Tail.Seen = seen.Size
+	}
+	st.fault(ctx, err)
+}
+
+func (r *round) newStream(seen *sighting) *stream {
+	// Of streams with one mtime, that which was found first goes first.
+	r.newest = slices.MaxFunc([]time.Time{time.Now().Round(0), r.newest.Add(1)}, time.Time.Compare)
+	st := &stream{of: r.follower, Record: state.Record{
+		Version: drop.Version{Source: r.Name, Host: r.Watcher.Host, Path: seen.Path, Modified: seen.Time(), Stream: newStreamName()},
+		Tail:    &state.Tail{FirstModified: seen.Modified}, At: seen.File, State: ledger.Waiting, Started: r.newest,
+	}}
+	if seen.selected {
+		st.Tail.Target = targetOf(seen.Path)
+	} else {
+		st.Path = seen.archiveOf.Path
+	}
+	return st
+}
+
+func (r *round) begin(st *stream, seen *sighting) {
+	st.moveTo(seen)
+	r.index.add(st)
+	if st.sends() {
+		r.lookAgain(seen.Modified)
+	}
 }

@@ -6,205 +6,226 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/event"
+	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/disk"
+	"github.com/snapship/snapship/internal/watch/state"
 )
 
-const (
-	// maxSegment bounds a segment of a plain file, unless one record is longer.
-	maxSegment = 32 << 20
-	// abandonedAfter is the age at which a last line is taken without its end. Writers
-	// that buffer stop in mid-line for hours.
-	abandonedAfter = 24 * time.Hour
-)
+// maxSegment bounds a segment of a plain file, unless one record is longer.
+const maxSegment = 32 << 20
 
-var errUnended = errors.New("its last record has no end yet; it is sent once it has, or the file rolls over, or after a day")
+// canCut reports whether the stream has a file to read, and no segment under way.
+func (st *stream) canCut() bool { return st.sends() && st.Size == 0 && st.seen != nil }
+
+// outrun reports whether the file has changed since a single pass cut it. That does not chase a writer.
+func (st *stream) outrun() bool {
+	return st.of.Watcher.Once && st.cutAt != (disk.Stamp{}) && st.At.Stamp != st.cutAt && !st.behind
+}
 
 // mayHaveMore reports whether a cut could yield a segment.
 func (st *stream) mayHaveMore() bool {
-	if st.Size > 0 || st.seen == nil || time.Now().Before(st.retry) {
+	if !st.canCut() || st.outrun() || time.Now().Before(st.retry) {
 		return false
 	}
 	// A writer may go on in a file for a moment after its rename.
-	justRolled := st.At.Path != st.Path && !st.Packed && st.Tail.Print.End > 0 && time.Since(st.seen.still) < st.of.InactivityTimeout
-	return !st.Tail.Complete || justRolled && !st.of.Watcher.Once
+	justRotated := st.moved() && !st.Packed && time.Since(st.seen.still) < st.of.InactivityTimeout
+	return !st.Tail.Complete || justRotated && !st.of.Watcher.Once
 }
 
+// settling reports whether the file's end is cut again once the file has settled.
+func (st *stream) settling() bool { return !st.behind && st.At.Stamp == st.cutAt && !st.settled }
+
 // nextCut says when the stream needs a cut even if its file stands still; zero is never.
-// It also holds back an ordered queue while a rolled file has a last record to give.
 func (st *stream) nextCut() time.Time {
-	f := st.of
-	if st.Size > 0 || st.seen == nil || st.Tail.Complete || !st.retry.IsZero() {
-		return time.Time{}
-	}
-	settled := st.seen.still.Add(f.SettleTime)
 	switch {
-	case f.Watcher.Once && st.cutAt != (disk.Stamp{}) && !st.behind && (st.waited || st.At.Stamp != st.cutAt):
+	case !st.canCut() || st.Tail.Complete || !st.retry.IsZero() || st.outrun():
 		return time.Time{}
 	case st.behind || st.At.Stamp != st.cutAt:
 		return time.Now()
-	case !st.waited:
-		if st.rolled() {
-			f.Queue.HoldFrom(st.At.Modified)
-		}
-		return settled
+	case st.settling():
+		return st.seen.still.Add(st.of.SettleTime)
 	}
 	return time.Time{}
 }
 
-// superseded reports whether the file is an archive, whose rest must not wait behind newer files.
-func (st *stream) superseded() bool { return st.succeededBy(func(*sighting) bool { return true }) }
-
-// rolled reports whether the writer has gone on to another file.
-func (st *stream) rolled() bool {
-	return st.succeededBy(func(next *sighting) bool { return next.Size > 0 })
-}
-
-// succeededBy reports whether a file that comes after the stream's in its rotation is of some
-// kind. A compressed file is taken to have all kinds of successors.
-func (st *stream) succeededBy(kind func(*sighting) bool) bool {
-	f, own := st.of, st.seen
-	if st.Packed || own == nil {
-		return true
-	}
-	succeeds := func(next *sighting) bool {
-		return next != nil && next != own && next.Modified >= st.At.Modified && kind(next)
-	}
-	for _, path := range append([]string{st.Path}, own.former...) {
-		active := f.sighted[path]
-		if succeeds(active) || active != nil && active != own && slices.ContainsFunc(f.family(path), succeeds) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(f.family(own.series), func(next *sighting) bool { return next.Path > own.Path && succeeds(next) })
-}
-
-// ended reports whether the last record, which the decoder holds back, will not go on.
-// The file was last listed at start.
-func (st *stream) ended(l *content.Log, length int64, start time.Time) bool {
+// cut makes a segment of the next whole records, if there are any. The file was last listed at start.
+func (st *stream) cut(ctx context.Context, start time.Time) {
 	f := st.of
-	st.waited = st.seen.Stamp == l.Stamp && !start.Before(st.seen.still.Add(f.SettleTime))
-	if l.Packed || !st.waited {
-		return l.Packed
-	}
-	quiet := start.Sub(st.seen.still)
-	if age := time.Since(l.Time()); age > abandonedAfter || st.rolled() {
-		return true
-	} else if f.Watcher.Once {
-		quiet = age
-	}
-	if quiet < f.InactivityTimeout {
-		return false
-	}
-	if st.At.Path != st.Path {
-		return true
-	}
-	// A block that ends with a whole line is as complete as can be known. So is the head
-	// of a table, of which the decoder would like to see more.
-	if !f.Decode.EndsAtNextRecord() && st.Tail.Start.Records > 0 {
-		return false
-	}
-	whole, _ := decode.EndsRecord(l.Plain(), length, st.Path, f.Decode)
-	return whole
-}
-
-// cut makes a segment of the next whole records, and reports whether there were any.
-func (st *stream) cut(ctx context.Context, start time.Time) bool {
-	f := st.of
-	if f.Watcher.Once && st.cutAt != (disk.Stamp{}) && !st.behind && st.At.Stamp != st.cutAt {
-		return false // a single pass does not chase a writer
-	}
-	l, err := content.OpenLog(ctx, st.At.Place)
-	if err == nil {
-		err = errors.Join(st.cutIn(l, start), l.Close())
-	}
-	switch {
-	case errors.Is(err, watch.ErrMoved) || disk.Absent(err):
+	err := withLog(ctx, st.At.Place, func(l *content.Log) error { return st.cutIn(l, start) })
+	if errors.Is(err, watch.ErrMoved) || disk.Absent(err) {
 		f.Queue.HoldFrom(st.At.Modified)
 		f.Pace.Want(time.Now())
-	case err != nil:
+		return
+	} else if err != nil {
 		st.fault(ctx, err)
-	case st.Size > 0:
-		st.retry = time.Time{}
-		st.await("")
-	case st.Tail.Complete || !st.waited || !f.Watcher.Once && time.Since(st.seen.still) < f.InactivityTimeout:
-		st.retry = time.Time{}
-		st.rest()
-	default:
-		f.Counters.Wait(&st.pending, max(0, st.At.Size-st.Offset))
-		if f.Warnings.Log(slog.LevelInfo, "the end of the file is held back", st.At.Path, errUnended) {
-			st.await(errUnended.Error())
-		}
+		return
 	}
-	return st.Size > 0
+	st.retry = time.Time{}
+	if st.Size > 0 {
+		st.wait("", "")
+		st.save()
+		return
+	}
+	held := st.Tail.Held.Since
+	overdue := st.settled && f.Watcher.Once || !f.Watcher.Once && time.Since(held) >= f.InactivityTimeout
+	if held.IsZero() || !overdue {
+		st.rest()
+		return
+	}
+	st.countWaiting()
+	st.wait(state.Unfinished, "")
+	f.Warnings.Log(slog.LevelInfo, "the end of the file is held back", st.At.Path, errors.New(state.Unfinished.Text()))
 }
 
 func (st *stream) cutIn(l *content.Log, start time.Time) error {
-	tail := *st.Tail
-	if holds, err := st.HeldBy(l); err != nil || !holds {
+	holds, err := st.HeldBy(l)
+	if err != nil || !holds {
 		return cmp.Or(err, watch.ErrMoved)
+	}
+	if end := st.Tail.Overwritten; end > max(st.Offset, st.Tail.Skip) {
+		st.beginGap(end)
+		st.behind = true
+		return nil
 	}
 	length, err := l.Length()
 	if err != nil {
 		return err
 	}
-	waited := st.waited
-	final := st.ended(l, length, start)
-	if !final && !st.behind && l.Stamp == st.cutAt && waited == st.waited {
+	wasSettled := st.settled
+	st.settled = st.seen.Stamp == l.Stamp && !start.Before(st.seen.still.Add(st.of.SettleTime))
+	final := st.ended(l, start)
+	overdue := !final && st.overdue(l, length, start)
+	if !final && !overdue && !st.behind && l.Stamp == st.cutAt && wasSettled == st.settled {
 		return nil
 	}
+
+	tail := *st.Tail
+	tail.Overwritten = 0
+	behind, err := st.advance(l, &tail, length, final, overdue)
+	if err != nil {
+		return err
+	}
+	from := max(tail.Start.Offset, tail.Skip)
+	size := max(0, tail.Next.Offset-from)
+	if size > 0 {
+		if tail.Print, err = st.printUpTo(l, tail.Next.Offset); err != nil {
+			return err
+		}
+		if st.State == ledger.Failed {
+			st.renew()
+		}
+		st.Offset, st.Size, st.Modified = from, size, l.Time()
+	}
+	tail.Complete = from+size >= length
+	if !tail.Complete && !behind && (st.settled || final) {
+		// What is left may be no record at all, but a header or blank lines.
+		rest, err := st.scan(l, tail.Next, length, true)
+		tail.Complete = err == nil && rest.Records == tail.Next.Records
+	}
+	if tail.Complete || behind {
+		tail.Held = state.Held{}
+	} else if size > 0 || tail.Held.Since.IsZero() {
+		tail.Held = state.Held{Since: time.Now(), Length: length}
+	}
+	if tail.Complete != st.Tail.Complete || !tail.Held.Since.Equal(st.Tail.Held.Since) {
+		st.save()
+	}
+	st.Tail, st.At, st.cutAt, st.behind = &tail, l.File, l.Stamp, behind
+	return st.account(l, length)
+}
+
+// account makes a gap of what was seen beyond the file's end, once all before that is cut.
+func (st *stream) account(l *content.Log, length int64) error {
+	switch {
+	case !st.Tail.Complete:
+		return st.measure(l)
+	case st.Tail.Seen <= length || st.unsent() == 0:
+		st.Tail.Seen, st.Tail.Latest = 0, content.Print{}
+	case st.Size > 0:
+		st.Tail.Complete, st.behind = false, true
+	default:
+		st.beginGap(st.Tail.Seen)
+	}
+	return nil
+}
+
+// advance moves tail.Next past the next whole records, and reports whether it has left some.
+func (st *stream) advance(l *content.Log, tail *state.Tail, length int64, final, overdue bool) (behind bool, err error) {
 	if tail.Skip > 0 && length > tail.Skip {
 		if tail.Start, err = st.scan(l, tail.Start, tail.Skip, false); err != nil {
-			return err
+			return false, err
 		}
 		tail.Skip = 0
 	}
-	from := max(tail.Start.Offset, tail.Skip)
 	tail.Next = tail.Start
+	from := max(tail.Start.Offset, tail.Skip)
 	end := from
 	for window := int64(maxSegment); end < length && tail.Next.Offset == from; window *= 2 {
 		if end = min(length, from+window); l.Packed {
 			end = length // it can only be read from its start
 		}
 		if tail.Next, err = st.scan(l, tail.Start, end, final && end == length); err != nil {
-			return err
+			return false, err
 		}
 	}
-	size := max(0, tail.Next.Offset-from)
-	if size > 0 {
-		if tail.Print, err = l.Print(tail.Next.Offset); err != nil {
-			return err
+	if overdue && tail.Next.Offset == from && from < length {
+		after, broken := st.brokenRecord(l, tail.Start, length)
+		if broken {
+			tail.Next = after
+			return true, nil
 		}
-		// What was read counts only if the file was not truncated meanwhile.
-		if holds, err := l.Begins(st.Tail.Print); err != nil || !holds || tail.Print.End == 0 {
-			return cmp.Or(err, watch.ErrMoved)
-		}
-		st.Offset, st.Size, st.Modified = from, size, l.Time()
+		st.soundAt = l.Stamp
 	}
-	tail.Complete = from+size >= length
-	if !tail.Complete && end == length && (st.waited || final) {
-		// What is left may be no record at all, but a header or blank lines.
-		rest, err := st.scan(l, tail.Next, length, true)
-		tail.Complete = err == nil && rest.Records == tail.Next.Records
+	return end < length, nil
+}
+
+// printUpTo takes the print of what was read. That counts only if the file was not truncated meanwhile.
+func (st *stream) printUpTo(l *content.Log, end int64) (content.Print, error) {
+	taken, err := l.Print(end)
+	if err != nil {
+		return taken, err
 	}
-	if tail.Complete != st.Tail.Complete {
-		st.touch()
+	holds := l.Packed
+	if !holds {
+		holds, err = l.Begins(st.Tail.Print)
 	}
-	st.Tail, st.At, st.cutAt, st.behind = &tail, l.File, l.Stamp, end < length
-	return nil
+	if err != nil || !holds || taken.End == 0 {
+		return taken, cmp.Or(err, watch.ErrMoved)
+	}
+	return taken, nil
+}
+
+func (st *stream) openRecords(l *content.Log, from event.Position, end int64, final bool) (*decode.Reader, error) {
+	open := func(offset int64) (io.ReadCloser, error) { return l.Range(offset, end) }
+	return decode.Open(decode.Input{Name: st.Path, Size: end, Open: open, Growing: !final}, st.of.Decode, from)
+}
+
+// brokenRecord gives the position after the next record, if that would be rejected and
+// others follow it. So a quote that is never closed does not hold back all later rows.
+func (st *stream) brokenRecord(l *content.Log, from event.Position, length int64) (after event.Position, broken bool) {
+	reader, err := st.openRecords(l, from, length, true)
+	if err != nil {
+		return from, false
+	}
+	defer reader.Close()
+	if record, err := reader.Next(); err != nil || record.Reject == "" {
+		return from, false
+	}
+	after = reader.Position()
+	_, err = reader.Next()
+	return after, err == nil && after.Offset > from.Offset
 }
 
 // scan decodes up to end, and gives the position after the last whole record. If final is
 // set, the last record is whole as it is.
 func (st *stream) scan(l *content.Log, from event.Position, end int64, final bool) (event.Position, error) {
-	open := func(offset int64) (io.ReadCloser, error) { return l.Range(offset, end) }
-	reader, err := decode.Open(decode.Input{Name: st.Path, Size: end, Open: open, Growing: !final}, st.of.Decode, from)
+	reader, err := st.openRecords(l, from, end, final)
 	if err != nil {
 		return from, err
 	}

@@ -1,76 +1,69 @@
-// Package follow tracks files that are read as they grow.
+// Package follow tracks files that are read as they grow (type: file). Each is a stream,
+// which is known by its content and keeps its first path through all renames.
+//
+// A scan answers these questions in turn:
+//
+//	list.go     Which files are there, and which of them may be archives?
+//	match.go    Which file continues which stream?
+//	admit.go    Is a file that continues none a new log, a copy, or none of the source's?
+//	lost.go     What becomes of a stream that is nowhere?
+//	cut.go      Which bytes make the next segment?
+//	held.go     Will the last record go on?
+//	segment.go  How did handing over a segment end?
+//
+// It may import watch and the packages below that, except snapshot and objects. It asks
+// decode where records end.
 package follow
 
 import (
 	"cmp"
 	"context"
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/snapship/snapship/internal/watch"
-	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/disk"
-	"github.com/snapship/snapship/internal/watch/follow/rotation"
 	"github.com/snapship/snapship/internal/watch/queue"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
-// follower keeps track of files that are read as they grow. Each is a stream, which
-// is known by its content and keeps its first path through all renames.
+// follower is the Tracker of one source.
 type follower struct {
 	*watch.Loop
 	// lost holds those of the streams that are not where they were.
 	streams, lost map[*stream]struct{}
-	sighted       map[string]*sighting
+	// unsaved holds the streams that differ from their records. None of them is handed over.
+	unsaved map[*stream]struct{}
+
+	files map[string]*sighting
+	// watched gives the followed path for each name whose archives are looked for.
+	watched map[string]string
 	// families is made by family, once for each list.
 	families map[string][]*sighting
 	// lists counts the lists, of which the last had listFaults.
 	lists      int
 	listFaults []disk.Fault
+	// rotated says when a stream last left each path.
+	rotated map[string]time.Time
 
-	// dirty holds the streams that differ from their saved records. None of them is handed out.
-	dirty map[*stream]struct{}
+	// lastActive is a time at which the source is known to have been watched, or zero.
+	lastActive time.Time
 	// flushed is the time of the last segment, newest that of the last new stream, and calm
 	// that of the last scan that found no rotation under way.
 	flushed, newest, calm time.Time
 }
 
-// sighting is a file that is there.
-type sighting struct {
-	disk.File
-	listed, first int
-	// still is since when the file is known to have stood still.
-	still time.Time
-	// former holds the paths from which rotation may have brought it here.
-	former []string
-	series string
-	// active is set for an archive that no pattern takes: it is the path beside which it lies.
-	active string
-	stream *stream
-
-	// whole is the print of an unclaimed file, and retry when to look at it again after an error.
-	whole *content.Print
-	retry time.Time
-	// passed means that the file, as it stands, is none of the source's.
-	passed bool
-	// pending is open while an unclaimed file cannot be read.
-	pending watch.Pending
-}
-
-// nextTry backs off for as long as a file that cannot be read stands still.
-func (s *sighting) nextTry() time.Time {
-	return time.Now().Add(min(max(queue.Backoff.First, time.Since(s.still)), queue.Backoff.Max))
-}
-
 // New follows the files of a Loop.
-func New(s *watch.Loop) watch.Tracker {
-	if s.Watcher.Store.Purpose() == state.Ship {
-		s.FlushInterval = cmp.Or(s.FlushInterval, 10*time.Second)
+func New(l *watch.Loop) watch.Tracker {
+	if l.Watcher.Store.Purpose() == state.Ship {
+		l.FlushInterval = cmp.Or(l.FlushInterval, 10*time.Second)
 	}
-	s.FlushInterval = cmp.Or(s.FlushInterval, time.Second)
-	return &follower{Loop: s, streams: map[*stream]struct{}{}, lost: map[*stream]struct{}{}, sighted: map[string]*sighting{}, dirty: map[*stream]struct{}{}}
+	l.FlushInterval = cmp.Or(l.FlushInterval, time.Second)
+	return &follower{
+		Loop: l, streams: map[*stream]struct{}{}, lost: map[*stream]struct{}{}, unsaved: map[*stream]struct{}{},
+		files: map[string]*sighting{}, rotated: map[string]time.Time{},
+	}
 }
 
 func (f *follower) Load(ctx context.Context) error {
@@ -78,9 +71,16 @@ func (f *follower) Load(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if r.Tail != nil && f.StillSelects(r) {
-			f.newStream(r).resume()
+		if r.Tail == nil || !f.StillSelects(r) {
+			continue
 		}
+		f.lastActive = slices.MaxFunc([]time.Time{f.lastActive, r.Started, r.Finished}, time.Time.Compare)
+		st := &stream{Record: r, of: f}
+		if r.Tail.Horizon != 0 && !r.Tail.Complete && !r.Packed {
+			st.Tail.Seen = r.At.Size
+		}
+		f.add(st)
+		st.resume()
 	}
 	return nil
 }
@@ -88,112 +88,13 @@ func (f *follower) Load(ctx context.Context) error {
 func (f *follower) Changed() bool          { return f.Scanner.Changed() }
 func (f *follower) Takes(path string) bool { return f.Scanner.Takes(path) }
 
-func (f *follower) List(context.Context) []disk.Fault {
-	f.lists++
-	f.families = nil
-	faults := f.Scanner.Scan(func(file disk.File) {
-		if f.SelectsName(file.Path) {
-			f.sight(file, "")
-		}
-	})
-	f.listFaults = slices.Concat(faults, f.listArchives())
-	for path, seen := range f.sighted {
-		if seen.listed != f.lists && !watch.Hidden(f.listFaults, path) {
-			f.Counters.Done(&seen.pending)
-			f.Warnings.Clear(path)
-			delete(f.sighted, path)
-		}
-	}
-	return f.listFaults
-}
-
-func (f *follower) sight(file disk.File, active string) *sighting {
-	seen := f.sighted[file.Path]
-	if seen == nil {
-		seen = &sighting{first: f.lists, series: rotation.Series(file.Path)}
-		for _, name := range rotation.FormerNames(filepath.Base(file.Path)) {
-			seen.former = append(seen.former, file.Beside(name).Path)
-		}
-		f.sighted[file.Path] = seen
-	}
-	if seen.File != file {
-		seen.File, seen.still, seen.whole, seen.retry, seen.passed = file, time.Now(), nil, time.Time{}, false
-	}
-	seen.listed, seen.active = f.lists, active
-	return seen
-}
-
-// family gives the archives of a path, or the files of a dated series.
-func (f *follower) family(name string) []*sighting {
-	if f.families == nil {
-		f.families = map[string][]*sighting{}
-		for _, seen := range f.sighted {
-			for _, path := range seen.former {
-				f.families[path] = append(f.families[path], seen)
-			}
-			if seen.series != "" {
-				f.families[seen.series] = append(f.families[seen.series], seen)
-			}
-		}
-	}
-	return f.families[name]
-}
-
-// listArchives sights what rotation has made of the followed files, beside them,
-// where no pattern takes it.
-func (f *follower) listArchives() (faults []disk.Fault) {
-	dirs := map[string]disk.Place{}
-	horizons := f.horizons()
-	places, shapes := map[string]string{}, map[string]string{}
-	for st := range f.streams {
-		dirs[filepath.Dir(st.At.Path)] = st.At.Place
-		if st.At.Path != st.Path {
-			places[st.At.Path], shapes[rotation.Shape(st.At.Path)] = st.Path, st.Path
-		}
-	}
-	activeOf := func(path string) string {
-		if seen := f.sighted[path]; seen != nil && seen.listed == f.lists {
-			return ""
-		} else if active, known := places[path]; known || f.Scanner.Excludes(path) || f.ExcludesExtension(path) {
-			return active
-		}
-		for _, name := range rotation.FormerNames(filepath.Base(path)) {
-			if former := filepath.Join(filepath.Dir(path), name); horizons[former] != 0 {
-				return former
-			}
-		}
-		if len(shapes) == 0 {
-			return ""
-		}
-		return shapes[rotation.Shape(path)]
-	}
-	for dir, place := range dirs {
-		files, err := place.Neighbours(func(path string) bool { return activeOf(path) != "" })
-		if err != nil && !disk.Absent(err) && !watch.Hidden(f.listFaults, dir) {
-			faults = append(faults, disk.Fault{Path: dir, Err: err})
-		}
-		for _, file := range files {
-			f.sight(file, activeOf(file.Path))
-		}
-	}
-	return faults
-}
-
-// horizons gives, for each followed path, the mtime up to which its archives are
-// older than the watch.
-func (f *follower) horizons() map[string]int64 {
-	horizons := map[string]int64{}
-	for st := range f.streams {
-		if known, ok := horizons[st.Path]; !ok || st.Tail.Horizon < known {
-			horizons[st.Path] = st.Tail.Horizon
-		}
-	}
-	return horizons
-}
-
 func (f *follower) Review(ctx context.Context, start time.Time) (time.Time, error) {
 	f.Queue.Unhold()
-	wanted := f.reconcile(ctx, start)
+	wanted, err := f.identify(ctx, start)
+	if err != nil {
+		return time.Time{}, err
+	}
+	f.lastActive = start
 	if wanted.IsZero() || f.calm.IsZero() {
 		f.calm = start
 	} else if f.Watcher.Once && start.Sub(f.calm) > watch.OncePatience*max(f.SettleTime, time.Second) {
@@ -208,62 +109,91 @@ func (f *follower) Review(ctx context.Context, start time.Time) (time.Time, erro
 	return wanted, ctx.Err()
 }
 
+// identify pairs files with streams, and says when it needs the next scan.
+func (f *follower) identify(ctx context.Context, start time.Time) (time.Time, error) {
+	for st := range f.streams {
+		if !st.isLost() && !watch.Hidden(f.listFaults, st.At.Path) {
+			st.check(ctx)
+		}
+	}
+	r := &round{follower: f, start: start}
+	if err := r.match(ctx); err != nil {
+		return time.Time{}, err
+	}
+	r.admitAll(ctx)
+	r.endLost()
+	return r.wanted, nil
+}
+
 // flush cuts what is new in all files at one time, and says when it is next needed.
 func (f *follower) flush(ctx context.Context, start time.Time) (wanted time.Time) {
 	due := f.flushed.Add(f.FlushInterval)
 	flushing := f.Watcher.Once || !start.Before(due)
-	// Newest first: what was written to a rolled file before its successor's first line
+	// Newest first: what was written to a rotated file before its successor's first line
 	// is then cut no later than that line.
 	streams := slices.SortedFunc(maps.Keys(f.streams), func(a, b *stream) int { return b.Started.Compare(a.Started) })
 	for _, st := range streams {
-		if !st.Missing.IsZero() {
+		if st.mayHaveMore() && (flushing || !st.Tail.Complete && st.superseded()) {
+			st.cut(ctx, start)
+			if flushing && st.Size > 0 {
+				f.flushed = start
+			}
+		}
+		next := st.nextCut()
+		if next.IsZero() {
 			continue
 		}
-		if st.mayHaveMore() && (flushing || !st.Tail.Complete && st.superseded()) && st.cut(ctx, start) && flushing {
-			f.flushed = start
+		if st.settling() && st.rolled() {
+			f.Queue.HoldFrom(st.At.Modified) // its last record comes before the new file's first
 		}
-		if next := st.nextCut(); !next.IsZero() {
-			if !f.Watcher.Once && next.Before(due) {
-				next = due
-			}
-			wanted = watch.Earliest(wanted, next)
+		if !f.Watcher.Once && next.Before(due) {
+			next = due
 		}
+		wanted = watch.Earliest(wanted, next)
 	}
 	return wanted
 }
 
 // Proceed cuts on where a finished segment has left more that should not wait.
 func (f *follower) Proceed(ctx context.Context) {
-	if len(f.dirty) == 0 || f.Pace.Failures > 0 {
+	if ctx.Err() != nil {
+		// What was seen must be known at the next start, when the file may be gone.
+		for st := range f.streams {
+			if st.unsent() > 0 {
+				st.save()
+			}
+		}
+	}
+	if len(f.unsaved) == 0 || f.Pace.Failures > 0 {
 		return
 	}
-	for st := range f.dirty {
-		if ctx.Err() == nil && st.Missing.IsZero() && st.mayHaveMore() && (st.behind || st.superseded()) {
+	for st := range f.unsaved {
+		if ctx.Err() == nil && st.mayHaveMore() && (st.behind || st.superseded()) {
 			st.cut(ctx, time.Time{})
 		}
-		if st.Missing.IsZero() && !st.nextCut().IsZero() || st.Size == 0 && !st.Missing.IsZero() {
+		if !st.nextCut().IsZero() || st.isLost() && st.Size == 0 {
 			f.Pace.Want(time.Now().Add(min(f.PollInterval, f.FlushInterval)))
 		}
 	}
-	if f.commit(ctx, false) != nil {
+	if err := f.commit(ctx, false); err != nil {
 		f.Pace.Failures = 1
 		f.Pace.Want(time.Now().Add(queue.Backoff.First))
 	}
 }
 
-// commit saves the streams that have changed, and only then hands out their segments.
+// commit saves the streams that have changed, and only then hands over their segments.
 func (f *follower) commit(ctx context.Context, begin bool) error {
-	if len(f.dirty) == 0 && !begin {
+	if len(f.unsaved) == 0 && !begin {
 		return nil
 	}
 	err := f.Watcher.Save(ctx, func(tx state.Tx) (err error) {
 		if begin {
 			err = tx.Begin(f.WatchName())
 		}
-		for st := range f.dirty {
+		for st := range f.unsaved {
 			switch {
 			case err != nil:
-			case st.Tail.Closed && st.Offset == 0 && st.Error == "":
+			case st.discarded:
 				err = tx.Delete(state.KeyOf(st.Version))
 			default:
 				err = tx.Put(st.Record)
@@ -274,9 +204,9 @@ func (f *follower) commit(ctx context.Context, begin bool) error {
 	if err != nil {
 		return err
 	}
-	for st := range f.dirty {
+	for st := range f.unsaved {
 		st.resume()
 	}
-	clear(f.dirty)
+	clear(f.unsaved)
 	return nil
 }

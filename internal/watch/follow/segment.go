@@ -1,198 +1,179 @@
 package follow
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
-	"github.com/snapship/snapship/internal/watch/content"
-	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/queue"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
-// segment is the job of handing out a saved range of a followed file.
+// maxRefused is how many refused segments of a stream later ones may go ahead of. A sink
+// rejects a record only once it has taken another.
+const maxRefused = 8
+
+// segment is the job of handing over a saved range of a followed file.
 type segment struct {
-	job    queue.Job
-	stream *stream
-	file   drop.File
-	// record says where the file is now, and gone that it is nowhere.
+	drop.Version
+	Start   event.Position
+	job     queue.Job
+	stream  *stream
+	pending *watch.Pending
+	// record says where the file is now, and gone that the bytes are nowhere.
 	record atomic.Pointer[state.Record]
 	gone   atomic.Bool
 
-	// outcome is that of the last try, and newFault that its error had not been said before.
-	outcome  drop.Outcome
-	newFault bool
+	// These are about the last try. newFault means that its error had not been said before.
+	outcome         drop.Outcome
+	asGap, newFault bool
 }
 
-// resume queues the stream's saved segment, or tells the one under way where its file is.
-func (st *stream) resume() {
-	if st.Size == 0 {
-		return
-	}
-	record, tail := st.Record, *st.Tail
-	record.Tail = &tail
+// current is the segment under way.
+func (st *stream) current() state.Segment {
+	return state.Segment{Stream: st.Stream, Offset: st.Offset, Size: st.Size, Modified: st.Modified, Start: st.Tail.Start}
+}
+
+func (st *stream) segments() []*segment {
 	if st.segment == nil {
-		sg := &segment{stream: st, file: drop.File{Version: st.Version, Start: tail.Start}}
-		sg.job = queue.Job{Modified: st.Modified.UnixNano(), Rank: st.Started.UnixNano(), Size: st.Size, Worker: sg}
-		st.segment = sg
-		st.of.Queue.Add(&sg.job)
-		st.of.Counters.Wait(&st.pending, max(st.Size, st.At.Size-st.Offset))
+		return st.refused
 	}
-	st.segment.record.Store(&record)
-	if st.Missing.IsZero() {
-		st.segment.gone.Store(false)
-		st.of.Queue.Hurry(&st.segment.job)
+	return append(slices.Clip(st.refused), st.segment)
+}
+
+// resume queues the stream's saved segments, and tells those under way where its file is.
+func (st *stream) resume() {
+	if st.Size > 0 && st.segment == nil {
+		st.segment = st.enqueue(st.current(), &st.pending)
+		st.countWaiting()
+		if st.gapUnderWay() {
+			st.segment.Start.Offset = st.Offset
+		}
 	}
+	for _, saved := range st.Tail.Refused[len(st.refused):] {
+		sg := st.enqueue(saved, new(watch.Pending))
+		st.of.Counters.Wait(sg.pending, saved.Size)
+		st.refused = append(st.refused, sg)
+	}
+	for _, sg := range st.segments() {
+		record, tail := st.Record, *st.Tail
+		record.Tail = &tail
+		sg.record.Store(&record)
+		if sg == st.segment && st.gapUnderWay() {
+			sg.gone.Store(true)
+		} else if !st.isLost() {
+			sg.gone.Store(false)
+			st.of.Queue.Hurry(&sg.job)
+		}
+	}
+}
+
+func (st *stream) enqueue(saved state.Segment, pending *watch.Pending) *segment {
+	sg := &segment{Version: st.Version, Start: saved.Start, stream: st, pending: pending}
+	sg.Stream, sg.Offset, sg.Size, sg.Modified = saved.Stream, saved.Offset, saved.Size, saved.Modified
+	sg.job = queue.Job{Modified: saved.Modified.UnixNano(), Rank: st.Started.UnixNano(), Size: saved.Size, Worker: sg}
+	st.of.Queue.Add(&sg.job)
+	return sg
 }
 
 func (sg *segment) Run(ctx context.Context) error {
 	var err error
 	sg.outcome, err = sg.handOver(ctx)
-	sg.newFault = !errors.Is(err, drop.ErrGone) && sg.stream.of.Warn(ctx, watch.MsgWaiting, sg.file.Path, err)
+	sg.newFault = false
+	if !errors.Is(err, drop.ErrGone) {
+		sg.newFault = sg.stream.of.Warn(ctx, watch.MsgWaiting, sg.Path, err)
+	}
 	return err
 }
 
 func (sg *segment) handOver(ctx context.Context) (drop.Outcome, error) {
-	f, file := sg.stream.of, sg.file
+	f, file := sg.stream.of, drop.File{Version: sg.Version, Start: sg.Start}
 	file.Open = func(ctx context.Context, offset int64) (io.ReadCloser, error) {
-		if sg.gone.Load() {
-			return nil, drop.ErrGone
-		}
 		return segmentOpener(*sg.record.Load(), file.Version)(ctx, offset)
 	}
-	if file.Size <= queue.SmallSize {
+	if sg.asGap = sg.gone.Load(); sg.asGap {
+		file.Gap = gapReason(file.Version)
+	} else if file.Size <= queue.SmallSize {
 		leave := f.Reading.Enter()
 		open, err := watch.InMemory(ctx, file)
-		if leave(); err == nil {
+		leave()
+		if err == nil {
 			file.Open = open
 		} else if !errors.Is(err, drop.ErrGone) {
-			return drop.Failed, err
+			return drop.Waiting, err
 		}
 	}
-	return f.HandOver(ctx, file, &sg.stream.pending)
+	return f.HandOver(ctx, file, sg.pending)
 }
 
 func (sg *segment) Ran(err error) queue.Verdict {
 	st, f := sg.stream, sg.stream.of
-	gone := errors.Is(err, drop.ErrGone)
+	current := sg == st.segment
 	switch {
-	case err == nil || gone:
-	case errors.Is(err, watch.ErrMoved) && (st.Missing.IsZero() || time.Since(st.Missing) < watch.VanishGrace):
+	case err == nil:
+		sg.count()
+		sg.finish()
+	case errors.Is(err, drop.ErrGone) && current:
+		// Nothing of it was taken. What a short copy holds of it is cut anew, and the rest is a gap.
+		st.Tail.Seen = max(st.Tail.Seen, st.Offset+st.Size)
+		st.Size, st.segment, st.Tail.Complete, st.behind = 0, nil, false, true
+		st.save()
+	case errors.Is(err, watch.ErrMoved) && (!st.isLost() || time.Since(st.Missing) < watch.VanishGrace):
 		f.Pace.Want(time.Now())
 		return queue.AgainInTurn // it is likely to turn up, and then comes before newer files
+	case sg.outcome == drop.Refused && !current:
+		return queue.Again
+	case sg.outcome == drop.Refused && len(st.refused) < maxRefused:
+		st.Tail.Refused = append(st.Tail.Refused, st.current())
+		sg.finish() // the commit queues it again
 	default:
-		if sg.newFault {
-			st.await(err.Error())
+		if sg.newFault && current {
+			st.wait("", err.Error())
 		}
 		return watch.VerdictOn(err)
-	}
-	lost := gone || sg.outcome == drop.Failed && (sg.gone.Load() || st.Tail.Print.End < st.Offset+st.Size)
-	switch {
-	case lost:
-		st.fail(fmt.Sprintf("not all of bytes %d to %d could be sent before the file was truncated or deleted", st.Offset, st.Offset+st.Size))
-	case sg.outcome == drop.Failed || sg.outcome == drop.Rejected:
-		f.Counters.Add(ledger.Failed, 1, st.Size)
-	case st.counted:
-		f.Counters.Add(f.Watcher.FinishedAs(drop.Done), 0, st.Size)
-	default:
-		f.Counters.Add(f.Watcher.FinishedAs(drop.Done), 1, st.Size)
-		st.counted = true
-	}
-	if gone {
-		// Nothing of the segment was taken, so what a copy holds of it is cut anew.
-		st.Tail.Complete, st.behind = !st.Missing.IsZero(), true
-	} else {
-		st.Tail.Start, st.Offset = st.Tail.Next, st.Offset+st.Size
-	}
-	st.Size, st.segment = 0, nil
-	st.touch()
-	if !st.behind {
-		st.rest()
 	}
 	return queue.Over
 }
 
-// Find opens a segment of the stream of r, wherever that lies now.
-func Find(ctx context.Context, r state.Record, v drop.Version) (drop.Opener, error) {
-	if l, err := content.OpenLog(ctx, r.At.Place); err == nil {
-		holds, err := r.HeldBy(l)
-		if err = errors.Join(err, l.Close()); holds || err != nil {
-			return segmentOpener(r, v), err
-		}
-	}
-	l := findLog(ctx, r, func(string) bool { return true }, func(*content.Log) bool { return true })
-	if l == nil {
-		return nil, drop.ErrGone
-	}
-	r.At, r.Packed = l.File, l.Packed
-	return segmentOpener(r, v), l.Close()
-}
-
-// segmentOpener reads a range of the stream of r.
-func segmentOpener(r state.Record, v drop.Version) drop.Opener {
-	return func(ctx context.Context, offset int64) (io.ReadCloser, error) {
-		l, err := content.OpenLog(ctx, r.At.Place)
-		if disk.Absent(err) {
-			return nil, watch.ErrMoved
-		} else if err != nil {
-			return nil, err
-		}
-		reader := &segmentReader{log: l, record: r, at: offset, end: v.Offset + v.Size}
-		if err = reader.check(); err == nil {
-			reader.content, err = l.Range(offset, reader.end)
-		}
-		if err != nil {
-			return nil, errors.Join(err, l.Close())
-		}
-		return reader, nil
-	}
-}
-
-// segmentReader checks after each read that the file has not been truncated.
-type segmentReader struct {
-	log     *content.Log
-	content io.ReadCloser
-	record  state.Record
-	at, end int64
-}
-
-func (r *segmentReader) Read(p []byte) (int, error) {
-	// A copy that rotation made may end inside the segment.
-	held := min(r.end, r.record.Tail.Print.End)
+// count enters a finished segment in the figures.
+func (sg *segment) count() {
+	st, w := sg.stream, sg.stream.of.Watcher
+	ended := w.FinishedAs(sg.outcome)
+	// The ledger of run knows if a segment was delivered before its file went. A bucket does not tell.
+	delivered := ended == ledger.Done
 	switch {
-	case r.at >= r.end:
-		return 0, io.EOF
-	case r.at >= held:
-		return 0, drop.ErrGone
+	case sg.asGap && !delivered, sg.outcome == drop.Failed && st.Tail.Print.End < sg.Offset+sg.Size:
+		st.noteGap(sg.Version)
+	case st.counted && (ended == ledger.Done || ended == ledger.Shipped):
+		st.of.Counters.Add(ended, 0, sg.Size)
+	default:
+		st.of.Counters.Add(ended, 1, sg.Size)
+		st.counted = st.counted || ended == ledger.Done || ended == ledger.Shipped
 	}
-	n, err := r.content.Read(p[:min(int64(len(p)), held-r.at)])
-	if !r.log.Packed {
-		err = cmp.Or(r.check(), err)
-	}
-	if errors.Is(err, io.EOF) && r.at+int64(n) < held {
-		err = watch.ErrMoved
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return 0, err
-	}
-	r.at += int64(n)
-	return n, nil
 }
 
-func (r *segmentReader) check() error {
-	holds, err := r.record.HeldBy(r.log)
-	if err == nil && !holds {
-		return watch.ErrMoved
+// finish moves the stream past the segment.
+func (sg *segment) finish() {
+	st := sg.stream
+	st.save()
+	if i := slices.Index(st.refused, sg); i >= 0 {
+		st.refused = slices.Delete(st.refused, i, i+1)
+		st.Tail.Refused = slices.Delete(slices.Clone(st.Tail.Refused), i, i+1)
+		st.of.Counters.Done(sg.pending)
+		return
 	}
-	return err
+	if !st.gapUnderWay() {
+		st.Tail.Start, st.Offset = st.Tail.Next, st.Offset+st.Size
+	}
+	st.Size, st.segment = 0, nil
+	if !st.behind {
+		st.rest()
+	}
 }
-
-func (r *segmentReader) Close() error { return errors.Join(r.content.Close(), r.log.Close()) }

@@ -1,11 +1,9 @@
 package follow
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
+	"math"
 	"time"
 
 	"github.com/snapship/snapship/internal/drop"
@@ -13,218 +11,237 @@ import (
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/disk"
-	"github.com/snapship/snapship/internal/watch/follow/rotation"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
-// stream is one followed file, through all its names.
+// stream is one file, through all its names.
 type stream struct {
 	state.Record
-	of      *follower
-	seen    *sighting
+	of *follower
+	// seen is nil while the stream is lost, or lies where a scan cannot look.
+	seen *sighting
+	// target is the place of Tail.Target.
+	target  disk.Place
 	pending watch.Pending
 
-	// segment is the job of the segment under way.
+	// segment is the job of the segment under way, and refused are those of Tail.Refused.
 	segment *segment
+	refused []*segment
+
 	// cutAt is how the file stood at the last cut, and behind that this left whole records.
 	cutAt  disk.Stamp
 	behind bool
-	// waited means that the file had settled at the last cut.
-	waited bool
+	// settled means that the file had stood still for settleTime at the last cut.
+	settled bool
+	// soundAt is how the file stood when its unfinished record was last found not to be broken.
+	soundAt disk.Stamp
 	// retry is when to cut again after an error.
 	retry time.Time
-	// sought means that the file was looked for since it was lost, and counted that it is in the figures.
-	sought, counted bool
+
+	// searched is when the files around it were last searched for a lost stream.
+	searched time.Time
+	// counted means that the stream is in the figures, and discarded that its record is to be deleted.
+	counted, discarded bool
 }
 
-func (f *follower) newStream(r state.Record) *stream {
-	st := &stream{Record: r, of: f}
+func (f *follower) add(st *stream) {
 	f.streams[st] = struct{}{}
-	if !r.Missing.IsZero() {
+	if st.isLost() {
 		f.lost[st] = struct{}{}
 	}
-	return st
 }
 
-// touch has the record saved.
-func (st *stream) touch() { st.of.dirty[st] = struct{}{} }
+// save has the record written by the next commit.
+func (st *stream) save() { st.of.unsaved[st] = struct{}{} }
+
+func (st *stream) isLost() bool { return !st.Missing.IsZero() }
+
+func (st *stream) moved() bool { return st.At.Path != st.Path }
+
+// unread reports whether the file is empty, or could never be read.
+func (st *stream) unread() bool { return st.Tail.Print.End == 0 }
+
+// sends reports whether the stream has content that is followed.
+func (st *stream) sends() bool { return st.Tail.Role == state.Followed && !st.unread() }
+
+// provisional reports whether the stream only stands for its file until more is known of that.
+func (st *stream) provisional() bool {
+	return st.Tail.Role == state.Copy || st.Tail.Role == state.Followed && st.unread()
+}
+
+// unsent is how many bytes were seen that are in no segment yet.
+func (st *stream) unsent() int64 { return max(0, st.Tail.Seen-max(st.Offset+st.Size, st.Tail.Skip)) }
 
 // check makes sure that the stream's place still holds it.
 func (st *stream) check(ctx context.Context) {
-	seen := st.of.sighted[st.At.Path]
+	seen := st.of.files[st.At.Path]
 	switch {
 	case seen == nil || seen.stream != nil && seen.stream != st || seen.Inode != st.At.Inode:
 		st.lose()
-	case seen.Stamp == st.At.Stamp:
-		st.seen, seen.stream = seen, st
+	case st.Tail.Role == state.Ignored && seen.wanted():
+		st.discard()
+	case seen.Stamp == st.At.Stamp && (st.Tail.Horizon == 0 || st.unread()):
+		st.attach(seen)
+	case st.unread() && st.Tail.Role == state.Ignored:
+		st.attach(seen)
+		st.At = seen.File
+	case st.unread():
+		if st.of.lists == 1 || seen.Size == 0 {
+			st.of.rotated[seen.Path] = time.Now() // it may have been filled and truncated unseen
+		}
+		st.seen, seen.stream = seen, st // it is admitted again
 	default:
-		l, err := content.OpenLog(ctx, seen.Place)
-		var holds bool
-		if err == nil {
-			defer l.Close()
-			holds, err = st.HeldBy(l)
-		}
-		switch {
+		st.checkContent(ctx, seen)
+	}
+}
+
+func (st *stream) checkContent(ctx context.Context, seen *sighting) {
+	err := withLog(ctx, seen.Place, func(l *content.Log) error {
+		holds, err := st.heldWhole(l)
 		// A file that was written without growing may be a new one that begins alike.
-		// The stream then goes to the oldest file that holds it, which may be this one.
-		case holds && l.Modified != st.At.Modified && l.Size <= st.At.Size:
-			st.lose()
-		case holds:
-			st.seen, seen.stream = seen, st
-			st.moveTo(l)
-		case err == nil || disk.Absent(err) || errors.Is(err, content.ErrDamaged):
-			st.lose()
-		default:
-			st.seen, seen.stream = seen, st
-			st.fault(ctx, err)
+		// Matching decides, and may give the stream this file again.
+		rewritten := l.Modified != st.At.Modified && l.Size <= st.At.Size
+		switch {
+		case err != nil:
+			return err
+		case !holds || rewritten || !st.bornAs(l):
+			return watch.ErrMoved
+		case st.Tail.Role == state.Copy && l.Size > st.At.Size:
+			st.seen, seen.stream = seen, st // it is admitted again
+			return nil
 		}
+		st.attach(seen)
+		return st.update(l)
+	})
+	switch {
+	case errors.Is(err, watch.ErrMoved) || disk.Absent(err) || errors.Is(err, content.ErrDamaged):
+		st.lose()
+	case err != nil:
+		st.attach(seen)
+		st.fault(ctx, err)
 	}
 }
 
-func (st *stream) inPlace(ctx context.Context) bool {
-	l, err := content.OpenLog(ctx, st.At.Place)
+// heldWhole reports whether a file holds all that was seen of the stream, sent or not.
+func (st *stream) heldWhole(l *content.Log) (bool, error) {
+	if st.Tail.Latest.End > st.Tail.Print.End && !st.Packed {
+		return l.Begins(st.Tail.Latest)
+	}
+	return st.HeldBy(l)
+}
+
+func withLog(ctx context.Context, place disk.Place, use func(*content.Log) error) error {
+	l, err := content.OpenLog(ctx, place)
 	if err != nil {
-		return !disk.Absent(err)
+		return err
 	}
-	defer l.Close()
-	holds, err := st.HeldBy(l)
-	return holds || err != nil
+	return errors.Join(use(l), l.Close())
 }
 
-func (st *stream) lose() {
-	if st.seen != nil && st.seen.stream == st {
-		st.seen.stream = nil
-	}
-	st.seen, st.Missing, st.sought = nil, time.Now(), false
-	st.of.lost[st] = struct{}{}
-	st.touch()
+// bornAs reports whether a file with the inode of the stream's is that file, as far as is known.
+func (st *stream) bornAs(l *content.Log) bool {
+	birth := l.Birth()
+	return birth == st.Tail.Birth || birth == 0 || st.Tail.Birth == 0
 }
 
-func (st *stream) settleIn(seen *sighting, l *content.Log) {
-	st.seen, seen.stream, st.Missing = seen, st, time.Time{}
+// attach notes that the stream lies in a file. One that could not be read stays undecided.
+func (st *stream) attach(seen *sighting) {
+	st.seen, seen.stream = seen, st
+	seen.decided = !st.unread() || st.State != ledger.Waiting
+}
+
+// moveTo gives the stream a free file.
+func (st *stream) moveTo(seen *sighting) {
+	if seen.stream != nil {
+		seen.stream.discard()
+	}
+	st.attach(seen)
+	st.Missing, st.Tail.Closed, st.Tail.Birth = time.Time{}, false, 0
 	delete(st.of.lost, st)
-	st.moveTo(l)
-	st.touch()
+	st.of.add(st)
+	st.of.families = nil
+	st.save()
 }
 
-func (st *stream) moveTo(l *content.Log) {
-	if l.Size != st.At.Size || l.Modified != st.At.Modified {
-		st.Tail.Complete = false
+// update notes how the stream's file stands.
+func (st *stream) update(l *content.Log) (err error) {
+	if st.Tail.Birth == 0 {
+		st.Tail.Birth = l.Birth()
 	}
+	if st.Tail.Horizon != 0 && !st.moved() {
+		st.Tail.Target = targetOf(st.Path)
+	}
+	changed := l.Size != st.At.Size || l.Modified != st.At.Modified
 	st.At, st.Packed = l.File, l.Packed
-}
-
-// related reports whether rotation could have made this file of the stream. Another
-// file that merely begins alike is no continuation.
-func (st *stream) related(l *content.Log) bool {
-	moved := st.At.Path != st.Path
-	switch age := cmp.Compare(l.Time().Unix(), st.At.Time().Unix()); {
-	case l.Path == st.At.Path && !moved:
-		return true
-	case age < 0 || st.Packed && age > 0:
-		return false
-	case moved && age > 0 && l.Size == st.At.Size:
-		return false // an archive does not change without growing
+	switch {
+	case !changed:
+	case st.sends():
+		st.Tail.Complete = false
+		err = st.measure(l)
+		if st.of.Watcher.Once {
+			st.save() // a longer run does that when it stops
+		}
+	case st.Tail.Role == state.Ignored && !l.Packed:
+		st.Tail.Print, err = l.WholePrint(math.MaxInt64)
+		st.save()
 	}
-	return l.Inode == st.At.Inode || l.Modified == st.At.Modified || l.Packed || l.Path == st.At.Path ||
-		rotation.RolledFrom(l.Path, st.Path) || moved && rotation.Shape(l.Path) == rotation.Shape(st.At.Path)
+	return err
 }
 
-// seek looks for a lost stream among its neighbours that no pattern takes.
-func (st *stream) seek(ctx context.Context) bool {
-	f := st.of
-	unsighted := func(path string) bool { return f.sighted[path] == nil }
-	l := findLog(ctx, st.Record, unsighted, func(l *content.Log) bool { return st.related(l) && !f.beingPacked(l) })
-	if l == nil {
-		return false
-	}
-	defer l.Close()
-	st.settleIn(f.sight(l.File, st.Path), l)
-	return true
-}
-
-// findLog opens the oldest suitable file that holds a stream, in the directory where that was last seen.
-func findLog(ctx context.Context, r state.Record, named func(path string) bool, suitable func(*content.Log) bool) *content.Log {
-	if r.Tail.Print.End == 0 {
+// measure notes how much the file holds. NULs at its end are room that the writer has set aside.
+func (st *stream) measure(l *content.Log) error {
+	if st.Tail.Skip == math.MaxInt64 {
 		return nil
 	}
-	// A directory that cannot be listed is the scan's to report.
-	files, _ := r.At.Neighbours(named)
-	slices.SortStableFunc(files, func(a, b disk.File) int { return cmp.Compare(a.Modified, b.Modified) })
-	for _, file := range files {
-		if file.Time().Unix() < r.At.Time().Unix() {
-			continue
-		}
-		if l, err := content.OpenLog(ctx, file.Place); err == nil {
-			if suitable(l) {
-				if holds, _ := r.HeldBy(l); holds {
-					return l
-				}
-			}
-			_ = l.Close()
+	length, err := l.Length()
+	var last []byte
+	if err == nil && !l.Packed {
+		last, err = l.Bytes(max(0, length-4), 4)
+	}
+	if err == nil && string(last) != "\x00\x00\x00\x00" {
+		st.Tail.Seen = max(st.Tail.Seen, length)
+		if !l.Packed {
+			st.Tail.Latest, err = l.Print(length)
 		}
 	}
-	return nil
-}
-
-// giveUp closes a stream that had time to turn up, and otherwise says when to ask again.
-func (st *stream) giveUp(ctx context.Context) (wanted time.Time) {
-	f := st.of
-	if due := st.Missing.Add(watch.VanishGrace); !f.Watcher.Once && time.Now().Before(due) {
-		return due
-	}
-	replaced := f.sighted[st.At.Path] != nil
-	if st.Size > 0 {
-		if st.segment != nil && !st.segment.gone.Load() && (replaced || !watch.MayReturn(st.Record)) && !st.seek(ctx) {
-			st.segment.gone.Store(true)
-		}
-		return wanted
-	}
-	// While its name is free, the file may come back with more in it.
-	if !replaced && (time.Since(st.Missing) < watch.OutageGrace || st.At.Path == st.Path && watch.EmptyDir(st.At.Path)) || st.seek(ctx) {
-		return wanted
-	}
-	st.Tail.Closed = true
-	if unread := !st.Tail.Complete && st.Tail.Print.End > 0; unread {
-		st.fail(fmt.Sprintf("the file vanished with what it held after byte %d, and no archive of it is there", st.Offset))
-	}
-	f.Counters.Done(&st.pending)
-	delete(f.streams, st)
-	delete(f.lost, st)
-	st.touch()
-	return wanted
-}
-
-func (st *stream) fail(why string) {
-	st.State, st.Error = ledger.Failed, why
-	st.of.Log.Warn(why, "path", st.Path)
-	st.of.Counters.Add(ledger.Failed, 1, 0)
+	return err
 }
 
 // fault leaves the stream waiting until its file can be read.
 func (st *stream) fault(ctx context.Context, err error) {
+	if st.Tail.Role != state.Followed {
+		return
+	}
 	st.retry = st.seen.nextTry()
-	st.of.Counters.Wait(&st.pending, max(0, st.At.Size-st.Offset))
-	if st.of.Warn(ctx, "cannot read the file yet", st.At.Path, err) {
-		st.await(err.Error())
+	st.countWaiting()
+	isNew := st.of.Warn(ctx, "cannot read the file yet", st.At.Path, err)
+	if isNew {
+		st.wait("", err.Error())
 	}
 }
 
-// await notes why the stream waits. That of a failed one stays, as it tells of a gap.
-func (st *stream) await(why string) {
-	if st.State != ledger.Failed {
-		st.State, st.Error = ledger.Waiting, why
+func (st *stream) countWaiting() { st.of.Counters.Wait(&st.pending, st.Size+st.unsent()) }
+
+// wait notes why the stream waits. A failed one stays so, as that tells of a gap.
+func (st *stream) wait(reason state.Reason, detail string) {
+	if st.State != ledger.Failed && (st.State != ledger.Waiting || st.Reason != reason || st.Error != detail) {
+		st.State, st.Reason, st.Error = ledger.Waiting, reason, detail
+		st.save()
 	}
-	st.touch()
 }
 
-// rest notes that nothing of the stream is waiting.
+// rest notes that nothing of the stream can be sent now.
 func (st *stream) rest() {
-	st.of.Counters.Done(&st.pending)
-	st.of.Warnings.Clear(st.Path)
-	st.of.Warnings.Clear(st.At.Path)
+	f := st.of
+	f.Counters.Done(&st.pending)
+	if !st.Tail.Held.Since.IsZero() {
+		st.wait(state.Unfinished, "")
+		return
+	}
+	f.Warnings.Clear(st.Path)
+	f.Warnings.Clear(st.At.Path)
 	if st.State == ledger.Waiting {
-		st.State, st.Error, st.Finished = st.of.Watcher.FinishedAs(drop.Done), "", time.Now()
-		st.touch()
+		st.State, st.Reason, st.Error, st.Finished = f.Watcher.FinishedAs(drop.Done), "", "", time.Now()
+		st.save()
 	}
 }

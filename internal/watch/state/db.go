@@ -9,6 +9,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -123,4 +124,10 @@ func (s *DB) records(ctx context.Context, query string, args ...any) iter.Seq2[R
 			}
 		}
 	}
+}
+
+// Closed implements Store.
+func (s *DB) Closed(ctx context.Context, source string, modified time.Time) iter.Seq2[Record, error] {
+	return s.records(ctx, selectRecords+` INDEXED BY strays WHERE missing > 0 AND NOT removed AND source = ?
+		AND at_modified / 1000000000 = ? AND stream != '' AND NOT live`, source, modified.UnixNano()/1e9)
 }

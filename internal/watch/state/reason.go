@@ -16,6 +16,8 @@ const (
 	CutRecord      Reason = "cut_record"
 	WritersUnknown Reason = "writers_unknown"
 	NoMarker       Reason = "no_marker"
+	Unfinished     Reason = "unfinished"
+	Missing        Reason = "missing"
 	// Away is never stored: it is looked up when a receipt is made.
 	Away Reason = "away"
 )
@@ -26,6 +28,7 @@ const (
 	TooOld        Reason = "too_old"
 	TemporaryName Reason = "temporary_name"
 	Withdrawn     Reason = "withdrawn"
+	Copied        Reason = "copied"
 )
 
 // Vanished is why a file that was nowhere to be found has failed.
@@ -38,6 +41,9 @@ var reasonTexts = map[Reason]string{
 	CutRecord:      "it ends inside a record, so its writer may not have finished",
 	WritersUnknown: "snapship cannot tell whether a process is still writing it",
 	NoMarker:       "no readyMarker is there that is as new as the file",
+	Unfinished:     "its last record has no end yet; it is sent once it has, or the file is rotated, or after a day",
+	Missing:        "it is no longer there, and held bytes that are not sent yet; snapship is looking for it under other names",
+	Copied:         "it is a copy of a followed file; if it gets content of its own, all of it is sent",
 	Away:           "its directory is empty or missing, as on a share that is down",
 	Existing:       "it was there when the source first started (processExisting: false)",
 	TooOld:         "it is older than maxAge",

@@ -1,13 +1,11 @@
 package state
 
 import (
-	"bytes"
 	"context"
 	"iter"
 	"time"
 
 	"github.com/snapship/snapship/internal/drop"
-	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/disk"
@@ -58,25 +56,6 @@ func (r Record) SHA256() string {
 	return r.Hash
 }
 
-// Tail is how far a followed file has been read.
-type Tail struct {
-	// Start is the end of all finished segments, and Next that of the one under way.
-	Start event.Position `json:"start,omitzero"`
-	Next  event.Position `json:"next,omitzero"`
-	// Skip is how many bytes were there when the file was skipped.
-	Skip int64 `json:"skip,omitzero"`
-	// Print recognises the file under any name.
-	Print content.Print `json:"print,omitzero"`
-	// Complete means that the file, as last seen, holds nothing beyond Next.
-	Complete bool `json:"complete,omitzero"`
-	// Horizon is the mtime up to which archives are older than the watch on this name.
-	Horizon int64 `json:"horizon,omitzero"`
-	// Born is the mtime with which the file was found.
-	Born int64 `json:"born,omitzero"`
-	// Closed means that the file is no longer looked for.
-	Closed bool `json:"closed,omitzero"`
-}
-
 // Key names a Record.
 type Key struct{ Source, Path, Version string }
 
@@ -105,6 +84,8 @@ type Store interface {
 	View(ctx context.Context, read func(Tx) error) error
 	// Live yields the live records of a source.
 	Live(ctx context.Context, source string) iter.Seq2[Record, error]
+	// Closed yields the followed files that are no longer looked for, and whose last mtime is in the second of this one.
+	Closed(ctx context.Context, source string, modified time.Time) iter.Seq2[Record, error]
 	// All yields every record. If states are given, it may leave out those in other states.
 	All(ctx context.Context, states ...ledger.State) iter.Seq2[Record, error]
 	// Purpose is the command whose files these are.
@@ -127,24 +108,15 @@ type Tx interface {
 	Prune(source string, before time.Time) error
 }
 
-// StrayQuery asks for a record of which a file may be the rotated form.
+// StrayQuery asks for a snapshot of which a file may be the rotated form.
 type StrayQuery struct {
 	Source string
 	// Modified is the file's mtime. One in whole seconds matches all of that second,
 	// since some compressors keep no more.
 	Modified int64
-	Followed bool
 	// Hash and Size, if set, must be the record's.
 	Hash *string
 	Size *int64
 	// Offset is how many such records to pass over.
 	Offset int
-}
-
-// HeldBy reports whether a file holds the stream of r. It spares inflating an archive that was only renamed.
-func (r Record) HeldBy(l *content.Log) (bool, error) {
-	if l.Packed && r.Packed && l.Size == r.At.Size && l.Modified == r.At.Modified {
-		return bytes.HasPrefix(l.Head, r.Tail.Print.Head), nil
-	}
-	return l.Begins(r.Tail.Print)
 }

@@ -31,7 +31,8 @@ func schema() localdb.Schema {
 			WHEN error = 'it is older than maxAge' THEN 'too_old'
 			WHEN error = 'the file vanished before it was finished' THEN 'vanished'
 			WHEN error LIKE 'no readyMarker %' THEN 'no_marker'
-			ELSE '' END WHERE error != '' AND stream = '';
+			WHEN error LIKE 'its last record has no end yet%' THEN 'unfinished'
+			ELSE '' END WHERE error != '';
 		UPDATE files SET error = '' WHERE reason != '';`),
 	}
 }
@@ -56,8 +57,8 @@ func (t tx) Get(key Key) (Record, error) {
 
 func (t tx) Stray(q StrayQuery) (Record, error) {
 	query := selectRecords + ` INDEXED BY strays WHERE missing > 0 AND NOT removed AND source = ?1
-		AND at_modified / 1000000000 = ?2 / 1000000000 AND (at_modified = ?2 OR ?2 % 1000000000 = 0) AND (stream != '') = ?3`
-	args := []any{q.Source, q.Modified, q.Followed}
+		AND at_modified / 1000000000 = ?2 / 1000000000 AND (at_modified = ?2 OR ?2 % 1000000000 = 0) AND stream = ''`
+	args := []any{q.Source, q.Modified}
 	if q.Hash != nil {
 		query, args = query+" AND hash = ?", append(args, *q.Hash)
 	}

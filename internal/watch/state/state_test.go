@@ -48,7 +48,7 @@ func samples() []state.Record {
 		Tail: &state.Tail{
 			Start: event.Position{Offset: 4, Records: 1, Lines: 1, Head: []byte(`{}`)}, Next: event.Position{Offset: 8, Records: 2, Lines: 2},
 			Print: content.Print{End: 8, Head: []byte("one\ntwo\n"), Tail: content.HashBytes([]byte("one\ntwo\n"))},
-			Skip:  1, Complete: true, Horizon: 2, Born: 3, Closed: true,
+			Skip:  1, Complete: true, Horizon: 2, FirstModified: 3, Closed: true,
 		},
 		At: file("/var/log/app.log", 8), State: ledger.Waiting, Error: "the network is down", Started: at(2),
 	}}

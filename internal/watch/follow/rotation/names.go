@@ -1,54 +1,95 @@
-// Package rotation knows the names that log rotation gives to files.
+// Package rotation reads the names that log rotation and copying give to files. It
+// imports nothing of this module, and looks at no file.
 package rotation
 
 import (
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
+	"unicode"
 )
 
-// datePattern is a calendar date, or a Unix time.
-const datePattern = `(?:(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|[12]\d{9})`
+// Mark is what was added to a name.
+type Mark int
+
+const (
+	// Rotated is a number or date after the name, a date before its extension, or compression.
+	Rotated Mark = iota
+	// Numbered is a number before the extension. Rotation makes app.1.log of app.log, but
+	// worker-2.log may as well be the log of another process than worker.log.
+	Numbered
+	// Copied is what people and editors add: app.log.bak, app.log~, "app - Copy.log".
+	Copied
+)
+
+// Origin is a path from which another may be derived.
+type Origin struct {
+	Path string
+	Mark Mark
+}
+
+const (
+	// datePattern is a calendar date or a Unix time, and any time or counter after it.
+	datePattern = `(?:(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|[12]\d{9})[-_.T\d]*`
+	// monthPattern is a date without a day.
+	monthPattern = `(?:19|20)\d\d[-_.](?:0\d|1[0-2])`
+)
 
 var (
-	compressionSuffix = regexp.MustCompile(`(?i)\.(?:gz|gzip|zst|zstd|bz2|xz)$`)
-	// rolledSuffix is what rotation puts after a name: .1, -20260101, .2026-01-01_10.2, .old.
-	rolledSuffix = regexp.MustCompile(`^(?:\.\d+|[-_.]` + datePattern + `[-_.T\d]*|\.old|\.bak)$`)
-	// rolledInfix is what it puts before the extension. A mere number there may as well
-	// name another program's file.
-	rolledInfix = regexp.MustCompile(`^[-_.]` + datePattern + `[-_.T\d]*$`)
-	date        = regexp.MustCompile(datePattern + `[-_.T\d]*`)
+	// A file in a format that cannot be read is an archive too, so that it is reported.
+	compression = regexp.MustCompile(`(?i)(?:(?:\.tar)?\.(?:gz|gzip|zst|zstd|bz2|xz|zip|lz4|lzo|lz|lzma|br|z|7z|rar)|\.tgz)$`)
+	dated       = regexp.MustCompile(`^[-_.](?:` + datePattern + `|` + monthPattern + `)$`)
+	numbered    = regexp.MustCompile(`^[-_.]\d+$`)
+	copyWord    = regexp.MustCompile(`(?i)^[-_. ]*(?:(?:copy|bak|backup|old|orig|save|~)[-_. (\d)]*|\(\d+\))$`)
+	date        = regexp.MustCompile(datePattern)
 	digits      = regexp.MustCompile(`\d+`)
 )
 
-// FormerNames are the names that a file may have had before rotation gave it this one.
-func FormerNames(name string) (names []string) {
-	if plain := compressionSuffix.ReplaceAllString(name, ""); plain != name {
-		name, names = plain, append(names, plain)
+// Origins are the paths, in the same directory, from which path may be derived.
+func Origins(path string) (origins []Origin) {
+	dir, name := filepath.Split(path)
+	if plain := Uncompressed(name); plain != name {
+		name, origins = plain, append(origins, Origin{dir + plain, Rotated})
 	}
 	ext := filepath.Ext(name)
-	for i := 1; i < len(name); i++ {
-		switch stem := len(name) - len(ext); {
-		case !strings.ContainsRune("-_.", rune(name[i])):
-		case rolledSuffix.MatchString(name[i:]):
-			names = append(names, name[:i])
-		case i < stem && rolledInfix.MatchString(name[i:stem]):
-			names = append(names, name[:i]+ext)
+	for _, stem := range Stems(name) {
+		suffix, hasExtension := name[len(stem):], strings.Contains(stem, ".")
+		switch {
+		case dated.MatchString(suffix), numbered.MatchString(suffix) && (hasExtension || suffix[0] == '.'):
+			origins = append(origins, Origin{dir + stem, Rotated})
+			continue
+		case numbered.MatchString(suffix):
+			origins = append(origins, Origin{dir + stem, Numbered})
+			continue
+		case hasExtension, copyWord.MatchString(suffix):
+			origins = append(origins, Origin{dir + stem, Copied})
+		}
+		switch infix := strings.TrimSuffix(suffix, ext); {
+		case ext == "":
+		case dated.MatchString(infix):
+			origins = append(origins, Origin{dir + stem + ext, Rotated})
+		case numbered.MatchString(infix):
+			origins = append(origins, Origin{dir + stem + ext, Numbered})
+		case copyWord.MatchString(infix):
+			origins = append(origins, Origin{dir + stem + ext, Copied})
 		}
 	}
-	return names
+	return origins
 }
 
-// RolledFrom reports whether rotation may have turned the name in from into that in path.
-func RolledFrom(path, from string) bool {
-	return slices.Contains(FormerNames(filepath.Base(path)), filepath.Base(from))
+// Stems are the beginnings of a name that end before a character other than a letter or digit.
+func Stems(name string) (stems []string) {
+	for i, r := range name {
+		if i > 0 && !unicode.IsLetter(r) && !unicode.IsDigit(r) {
+			stems = append(stems, name[:i])
+		}
+	}
+	return stems
 }
 
-// Shape is the same for all the archives of one file.
-func Shape(path string) string {
-	dir, name := filepath.Split(path)
-	return dir + digits.ReplaceAllString(compressionSuffix.ReplaceAllString(name, ""), "#")
+// Form is the same for names that differ only in their digits and their compression.
+func Form(path string) string {
+	return digits.ReplaceAllString(Uncompressed(filepath.Base(path)), "#")
 }
 
 // Series is the same for files that succeed each other by date, and empty for an undated one.
@@ -59,3 +100,6 @@ func Series(path string) string {
 	}
 	return ""
 }
+
+// Uncompressed is a path without the suffix of a compressed file.
+func Uncompressed(path string) string { return compression.ReplaceAllString(path, "") }

@@ -1,0 +1,111 @@
+package follow
+
+import (
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/snapship/snapship/internal/watch/content"
+	"github.com/snapship/snapship/internal/watch/follow/rotation"
+)
+
+// index finds the streams that a file may have to do with, so that no file is compared
+// with every stream.
+type index struct {
+	byInode map[uint64][]*stream
+	// byPath has every path of a stream, byBase their base names, and byStem each without its extension.
+	byPath, byBase, byStem map[string][]*stream
+	// byOrigin has the paths of which a lost stream's place has the name of an archive.
+	byOrigin   map[string][]*stream
+	byHead     map[string][]*stream
+	byLikeness map[likeness][]*stream
+}
+
+// likeness is what stays the same when a file is moved to another file system.
+type likeness struct {
+	second, size int64
+	// tail is that of the print, if this covers the whole file.
+	tail string
+}
+
+func newIndex() *index {
+	type byName = map[string][]*stream
+	return &index{map[uint64][]*stream{}, byName{}, byName{}, byName{}, byName{}, byName{}, map[likeness][]*stream{}}
+}
+
+func (x *index) add(st *stream) {
+	x.byInode[st.At.Inode] = append(x.byInode[st.At.Inode], st)
+	for _, path := range st.paths() {
+		base, stem := filepath.Base(path), strings.TrimSuffix(path, filepath.Ext(path))
+		x.byPath[path], x.byBase[base], x.byStem[stem] = append(x.byPath[path], st), append(x.byBase[base], st), append(x.byStem[stem], st)
+	}
+	if st.isLost() {
+		for _, origin := range rotation.Origins(st.At.Path) {
+			x.byOrigin[origin.Path] = append(x.byOrigin[origin.Path], st)
+		}
+	}
+	if st.sends() {
+		x.byHead[string(st.Tail.Print.Head)] = append(x.byHead[string(st.Tail.Print.Head)], st)
+	}
+	key := likeness{st.At.Time().Unix(), st.At.Size, ""}
+	if !st.Packed && st.Tail.Print.End == st.At.Size {
+		key.tail = st.Tail.Print.Tail
+	}
+	x.byLikeness[key] = append(x.byLikeness[key], st)
+}
+
+// paths are the names that a stream has or had.
+func (st *stream) paths() []string {
+	paths := []string{st.Path}
+	for _, path := range []string{st.At.Path, st.target.Path} {
+		if path != "" && !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// originals gives the streams from whose names that of a file is derived by one of the marks.
+// Rotation may also move an archive to another directory, where it has no origin of its own.
+func (r *round) originals(seen *sighting, marks ...rotation.Mark) (streams []*stream) {
+	for _, origin := range seen.origins {
+		switch {
+		case !slices.Contains(marks, origin.Mark):
+		case len(r.index.byPath[origin.Path]) > 0:
+			streams = append(streams, r.index.byPath[origin.Path]...)
+		case origin.Mark == rotation.Rotated && r.files[origin.Path] == nil:
+			streams = append(streams, r.index.byBase[filepath.Base(origin.Path)]...)
+		}
+	}
+	return streams
+}
+
+// siblings gives the streams that lay under another archive name of the same log.
+func (x *index) siblings(seen *sighting) (streams []*stream) {
+	for _, origin := range seen.origins {
+		streams = append(streams, x.byOrigin[origin.Path]...)
+	}
+	return streams
+}
+
+// namesakes gives the streams whose name, without its extension, begins that of a file.
+func (x *index) namesakes(path string) (streams []*stream) {
+	dir, name := filepath.Split(path)
+	for _, stem := range rotation.Stems(name) {
+		streams = append(streams, x.byStem[dir+stem]...)
+	}
+	return streams
+}
+
+// lookalikes gives the streams whose file had this one's mtime and size, and may have had its end.
+func (x *index) lookalikes(l *content.Log) ([]*stream, error) {
+	key := likeness{l.Time().Unix(), l.Size, ""}
+	streams := x.byLikeness[key]
+	if l.Packed {
+		return streams, nil
+	}
+	whole, err := l.WholePrint(math.MaxInt64)
+	key.tail = whole.Tail
+	return slices.Concat(x.byLikeness[key], streams), err
+}

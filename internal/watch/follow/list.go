@@ -1,0 +1,220 @@
+package follow
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/disk"
+	"github.com/snapship/snapship/internal/watch/follow/rotation"
+	"github.com/snapship/snapship/internal/watch/queue"
+	"github.com/snapship/snapship/internal/watch/state"
+)
+
+// sighting is a file that is there.
+type sighting struct {
+	disk.File
+	origins []rotation.Origin
+	series  string
+	// listed and first number the last list and the first that had the path.
+	listed, first int
+	// still is since when the file is known to have stood still.
+	still time.Time
+
+	// selected means that the config asks for the file, and temporary that it would but for the name.
+	selected, temporary bool
+	// archiveOf is set for a file that the config does not ask for, and whose name is
+	// a followed path with a rotation mark.
+	archiveOf rotation.Origin
+	// old marks such a file that was there before that path was followed.
+	old bool
+
+	stream *stream
+	// decided means that the file, as it stands, needs no other look.
+	decided bool
+	// retry is when to look again at a file that could not be read.
+	retry time.Time
+}
+
+// free reports whether a stream may take the file.
+func (s *sighting) free() bool { return s.stream == nil || s.stream.provisional() }
+
+func (s *sighting) wanted() bool { return s.selected && !s.temporary }
+
+// nextTry backs off for as long as a file that cannot be read stands still.
+func (s *sighting) nextTry() time.Time {
+	return time.Now().Add(min(max(queue.Backoff.First, time.Since(s.still)), queue.Backoff.Max))
+}
+
+func (f *follower) List(context.Context) []disk.Fault {
+	f.lists++
+	f.listFaults = f.Scanner.Scan(func(file disk.File) {
+		if !f.SelectsName(file.Path) {
+			return
+		}
+		if seen := f.sight(file); !seen.selected {
+			seen.selected, seen.temporary = true, f.Scanner.Temporary(file.Path, f.SelectsName)
+		}
+	})
+	f.watched = map[string]string{}
+	f.listArchives(f.watch(slices.Collect(maps.Keys(f.streams))))
+	for path, seen := range f.files {
+		if seen.listed != f.lists && !watch.Hidden(f.listFaults, path) {
+			f.Warnings.Clear(path)
+			delete(f.files, path)
+		}
+	}
+	if f.lists == 1 {
+		f.applyHorizons()
+	}
+	maps.DeleteFunc(f.rotated, func(_ string, at time.Time) bool { return time.Since(at) > watch.VanishGrace })
+	return f.listFaults
+}
+
+func (f *follower) sight(file disk.File) *sighting {
+	seen := f.files[file.Path]
+	if seen == nil {
+		seen = &sighting{first: f.lists, origins: rotation.Origins(file.Path), series: rotation.Series(file.Path)}
+		f.files[file.Path] = seen
+	}
+	if seen.File != file {
+		seen.old = seen.old && seen.Inode == file.Inode
+		seen.File, seen.still, seen.decided, seen.retry = file, time.Now(), false, time.Time{}
+	}
+	seen.listed, f.families = f.lists, nil
+	return seen
+}
+
+// listing is where to look beside the files that the config selects.
+type listing struct {
+	// dirs holds a place in each directory, and places the paths at which streams lie.
+	dirs   map[string]disk.Place
+	places map[string]bool
+}
+
+// watch adds the names of streams to those whose archives are looked for.
+func (f *follower) watch(streams []*stream) listing {
+	l := listing{map[string]disk.Place{}, map[string]bool{}}
+	same := sameDirs{}
+	for _, st := range streams {
+		f.watched[st.Path] = st.Path
+		l.dirs[filepath.Dir(st.At.Path)], l.places[st.At.Path] = st.At.Place, true
+		if st.Tail.Target == "" {
+			continue
+		}
+		// Archives are made beside the file itself, not beside a link to it.
+		dir, name := filepath.Split(st.Tail.Target)
+		st.target = disk.Place{Path: st.Tail.Target, Literal: len(dir)}
+		if same.ask(dir, filepath.Dir(st.At.Path)) {
+			st.target = st.At.Beside(name)
+		}
+		l.dirs[filepath.Dir(st.target.Path)] = st.target
+		if f.watched[st.target.Path] == "" {
+			f.watched[st.target.Path] = st.Path
+		}
+	}
+	return l
+}
+
+// sameDirs remembers which two paths lead to one directory.
+type sameDirs map[[2]string]bool
+
+func (known sameDirs) ask(a, b string) bool {
+	same, asked := known[[2]string{a, b}]
+	if !asked {
+		same = sameFile(a, b)
+		known[[2]string{a, b}] = same
+	}
+	return same
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// listArchives sights the files that the config does not select, but that hold a stream or
+// have the name of an archive. It gives those that this list did not know as such.
+func (f *follower) listArchives(l listing) (added []*sighting) {
+	for dir, place := range l.dirs {
+		files, err := place.Neighbours(func(path string) bool {
+			if seen := f.files[path]; f.listed(path) && (seen.selected || seen.archiveOf.Path != "" || seen.stream != nil) {
+				return false
+			}
+			return l.places[path] || f.archiveOf(path).Path != ""
+		})
+		if err != nil && !disk.Absent(err) && !watch.Hidden(f.listFaults, dir) {
+			f.listFaults = append(f.listFaults, disk.Fault{Path: dir, Err: err})
+		}
+		for _, file := range files {
+			seen := f.sight(file)
+			if origin := f.archiveOf(file.Path); origin != seen.archiveOf {
+				seen.archiveOf, seen.decided = origin, false
+			}
+			added = append(added, seen)
+		}
+	}
+	return added
+}
+
+func (f *follower) listed(path string) bool {
+	seen := f.files[path]
+	return seen != nil && seen.listed == f.lists
+}
+
+// archiveOf gives the followed path of which path has the name of an archive, or zero.
+func (f *follower) archiveOf(path string) rotation.Origin {
+	var origins []rotation.Origin
+	if seen := f.files[path]; seen != nil {
+		origins = seen.origins
+	} else {
+		origins = rotation.Origins(path)
+	}
+	for _, origin := range origins {
+		followed := f.watched[origin.Path]
+		if followed != "" && origin.Mark != rotation.Copied && !f.Scanner.Excludes(path) && !f.ExcludesExtension(path) {
+			return rotation.Origin{Path: followed, Mark: origin.Mark}
+		}
+	}
+	return rotation.Origin{}
+}
+
+// applyHorizons marks the archives that state of version 1 knew as old by their mtime.
+func (f *follower) applyHorizons() {
+	horizons := map[string]int64{}
+	for st := range f.streams {
+		if known := horizons[st.Path]; st.Tail.Horizon != 0 && (known == 0 || st.Tail.Horizon < known) {
+			horizons[st.Path] = st.Tail.Horizon
+		}
+	}
+	for _, seen := range f.files {
+		horizon, known := horizons[seen.archiveOf.Path]
+		seen.old = known && seen.Modified <= horizon
+	}
+}
+
+// family gives the files that rotation may have made of a path, or those of a dated series.
+// The last is the one with the greatest name.
+func (f *follower) family(name string) []*sighting {
+	if f.families != nil {
+		return f.families[name]
+	}
+	f.families = map[string][]*sighting{}
+	for _, path := range slices.Sorted(maps.Keys(f.files)) {
+		seen := f.files[path]
+		for _, origin := range seen.origins {
+			if origin.Mark == rotation.Rotated || seen.stream != nil && seen.stream.Tail.Role == state.Followed && seen.stream.Path == origin.Path {
+				f.families[origin.Path] = append(f.families[origin.Path], seen)
+			}
+		}
+		if seen.series != "" {
+			f.families[seen.series] = append(f.families[seen.series], seen)
+		}
+	}
+	return f.families[name]
+}
