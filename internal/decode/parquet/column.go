@@ -29,7 +29,7 @@ type column struct {
 	// narrow is set while 32-bit integers are read as 64-bit ones.
 	narrow bool
 	reader parquet.ValueReader
-	buffer [64]parquet.Value
+	buffer [128]parquet.Value
 	values []parquet.Value
 }
 

@@ -126,6 +126,7 @@ func (s *scanner) Next(rec *event.Record) (err error) {
 		}
 		s.skip--
 	}
+	s.row.cut()
 	rec.Data, rec.Object = s.row.out, true
 	switch {
 	case s.row.tooLong:

@@ -13,6 +13,9 @@ type row struct {
 }
 
 func (r *row) field(f *field) error {
+	if f.shape == leaf && !f.repeated {
+		return r.leaf(f)
+	}
 	if f.optional || f.repeated {
 		first, err := f.columns[0].need()
 		if err != nil {
@@ -56,6 +59,8 @@ func (r *row) repetitions(f *field) error {
 		if err := r.value(f); err != nil {
 			return err
 		}
+		// A few bytes can spell any number of repetitions.
+		r.cut()
 		next, err := f.columns[0].peek()
 		if next == nil || next.RepetitionLevel() < f.repetition {
 			r.out = append(r.out, f.brackets()[1])
@@ -64,18 +69,16 @@ func (r *row) repetitions(f *field) error {
 	}
 }
 
+func (r *row) cut() {
+	if len(r.out) > stream.MaxRecord {
+		r.out, r.tooLong = r.out[:stream.MaxRecord], true
+	}
+}
+
 func (r *row) value(f *field) error {
 	switch f.shape {
 	case leaf:
-		value, err := f.columns[0].take()
-		if err != nil {
-			return err
-		}
-		f.write(r, value)
-		if len(r.out) > stream.MaxRecord {
-			r.out, r.tooLong = r.out[:stream.MaxRecord], true
-		}
-		return nil
+		return r.leaf(f)
 	case inner:
 		return r.field(f.children[0])
 	case entry:
@@ -89,6 +92,19 @@ func (r *row) value(f *field) error {
 		}
 	}
 	r.out = append(r.out, '}')
+	return nil
+}
+
+func (r *row) leaf(f *field) error {
+	value, err := f.columns[0].take()
+	if err != nil {
+		return err
+	}
+	if value.DefinitionLevel() < f.definition {
+		r.out = append(r.out, "null"...)
+	} else {
+		f.write(r, value)
+	}
 	return nil
 }
 

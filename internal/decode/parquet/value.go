@@ -42,15 +42,15 @@ func writerFor(element *format.SchemaElement) writer {
 		}
 	case *format.DateType:
 		return func(r *row, v *parquet.Value) {
-			r.time(time.Unix(integer(v)*secondsPerDay, 0), time.DateOnly)
+			r.time(time.Unix(integer(v)*secondsPerDay, 0), dateOnly)
 		}
 	case *format.TimeType:
-		return timeWriter(logical.Unit, "15:04:05.999999999")
+		return timeWriter(logical.Unit, clockOnly)
 	case *format.TimestampType:
 		if logical.IsAdjustedToUTC {
-			return timeWriter(logical.Unit, time.RFC3339Nano)
+			return timeWriter(logical.Unit, withZone)
 		}
-		return timeWriter(logical.Unit, "2006-01-02T15:04:05.999999999")
+		return timeWriter(logical.Unit, withoutZone)
 	case *format.UUIDType:
 		return (*row).uuid
 	case *format.Float16Type:
@@ -200,24 +200,46 @@ func appendTwosComplement(out, raw []byte) []byte {
 
 const secondsPerDay = 24 * 60 * 60
 
-func timeWriter(unit format.TimeUnit, layout string) writer {
+func timeWriter(unit format.TimeUnit, parts timeParts) writer {
 	tick := int64(unit.Value.Duration())
 	perSecond := int64(time.Second) / tick
 	return func(r *row, v *parquet.Value) {
 		n := integer(v)
-		r.time(time.Unix(n/perSecond, n%perSecond*tick), layout)
+		r.time(time.Unix(n/perSecond, n%perSecond*tick), parts)
 	}
 }
 
-func (r *row) time(t time.Time, layout string) {
-	r.out = append(t.UTC().AppendFormat(append(r.out, '"'), layout), '"')
+// timeParts says how much of an RFC 3339 time a value states.
+type timeParts int
+
+const (
+	withZone timeParts = iota
+	withoutZone
+	dateOnly
+	clockOnly
+)
+
+// time cuts its parts from RFC 3339, which the standard library writes much faster than other layouts.
+func (r *row) time(t time.Time, parts timeParts) {
+	var room [48]byte
+	text := t.UTC().AppendFormat(room[:0], time.RFC3339Nano)
+	if parts != withZone {
+		text = text[:len(text)-len("Z")]
+	}
+	switch parts {
+	case dateOnly:
+		text = text[:len(text)-len("T00:00:00")]
+	case clockOnly:
+		text = text[bytes.IndexByte(text, 'T')+1:]
+	}
+	r.out = append(append(append(r.out, '"'), text...), '"')
 }
 
 // int96 holds the nanoseconds of a day, and then its Julian day.
 func (r *row) int96(v *parquet.Value) {
 	const unixEpoch = 2_440_588
 	parts := v.Int96()
-	r.time(time.Unix((int64(parts[2])-unixEpoch)*secondsPerDay, int64(parts[1])<<32|int64(parts[0])), time.RFC3339Nano)
+	r.time(time.Unix((int64(parts[2])-unixEpoch)*secondsPerDay, int64(parts[1])<<32|int64(parts[0])), withZone)
 }
 
 func (r *row) interval(v *parquet.Value) {

@@ -97,9 +97,16 @@ func startsRemark(text []byte) bool {
 // beforeRemark cuts text, after its first byte, where a remark may begin.
 func beforeRemark(text []byte) []byte {
 	text = text[:min(len(text), chunkSize)]
-	for _, opening := range []string{"<!", "<?"} {
-		if i := bytes.Index(text[1:], []byte(opening)); i >= 0 {
-			text = text[:1+i]
+	// The second character is the rarer one, and so the quicker to look for.
+	for _, second := range []byte("!?") {
+		for at := 2; at < len(text); at++ {
+			found := bytes.IndexByte(text[at:], second)
+			if found < 0 {
+				break
+			}
+			if at += found; text[at-1] == '<' {
+				text = text[:at-1]
+			}
 		}
 	}
 	if len(text) > 1 {
