@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bufio"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,7 @@ type column struct {
 	held *int64
 
 	chunk chunk
+	codec format.CompressionCodec
 	pages *parquet.FilePages
 	page  parquet.Page
 	// nextPage is the offset of the next page's header.
@@ -42,7 +44,7 @@ func (c *column) start(file io.ReaderAt, source parquet.ColumnChunk, meta *forma
 	if meta.DictionaryPageOffset != 0 {
 		c.nextPage = meta.DictionaryPageOffset
 	}
-	c.narrow = onlyDeltas(meta)
+	c.codec, c.narrow = meta.Codec, onlyDeltas(meta)
 	c.chunk = chunk{file: file, end: c.nextPage + meta.TotalCompressedSize, readSize: readSize, data: c.chunk.data[:0]}
 	c.pages = source.(*parquet.FileColumnChunk).PagesFrom(&c.chunk)
 }
@@ -134,17 +136,37 @@ func (c *column) checkNextPage() error {
 
 // passPage reads the header at nextPage, and moves that past the page.
 func (c *column) passPage() (header format.PageHeader, err error) {
-	rest := io.NewSectionReader(&c.chunk, c.nextPage, c.chunk.end-c.nextPage)
-	buffered := bufio.NewReaderSize(rest, 256)
-	if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(buffered)).Decode(&header); err != nil {
+	size, err := measureStruct(io.NewSectionReader(&c.chunk, c.nextPage, min(maxPages, c.chunk.end-c.nextPage)), 256)
+	if err != nil {
+		return header, err
+	}
+	encoded := make([]byte, size)
+	if _, err := io.ReadFull(io.NewSectionReader(&c.chunk, c.nextPage, size), encoded); err != nil {
+		return header, err
+	}
+	if err := thrift.Unmarshal(new(thrift.CompactProtocol), encoded, &header); err != nil {
 		return header, err
 	}
 	if header.CompressedPageSize < 0 {
 		return header, parquet.ErrCorrupted
 	}
-	read, err := rest.Seek(0, io.SeekCurrent)
-	c.nextPage += read - int64(buffered.Buffered()) + int64(header.CompressedPageSize)
-	return header, err
+	body := c.nextPage + size
+	c.nextPage = body + int64(header.CompressedPageSize)
+	return header, c.checkSnappy(&header, body)
+}
+
+// checkSnappy holds the size with which Snappy's data starts against the header's.
+func (c *column) checkSnappy(header *format.PageHeader, body int64) error {
+	v2 := &header.DataPageHeaderV2.V
+	body += int64(v2.RepetitionLevelsByteLength) + int64(v2.DefinitionLevelsByteLength)
+	if c.codec != format.Snappy || v2.IsCompressed.Valid && !v2.IsCompressed.V || body >= c.nextPage {
+		return nil
+	}
+	size, err := binary.ReadUvarint(bufio.NewReaderSize(io.NewSectionReader(&c.chunk, body, c.nextPage-body), 16))
+	if err == nil && size > uint64(header.UncompressedPageSize) {
+		return parquet.ErrCorrupted
+	}
+	return err
 }
 
 func (c *column) close() {

@@ -4,8 +4,6 @@
 package parquet
 
 import (
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 
@@ -25,8 +23,6 @@ const (
 	maxDepth  = 100
 	maxDigits = 1000 // after a decimal point
 )
-
-const magic = "PAR1"
 
 // readAhead is shared among the columns.
 const readAhead = 16 << 20
@@ -50,7 +46,7 @@ func (*Format) Open(f *format.File) (_ format.Scanner, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkEnd(content); err != nil {
+	if err := checkFooter(content); err != nil {
 		return nil, err
 	}
 	file, err := readFooter(content, content.Size())
@@ -68,27 +64,6 @@ func (*Format) Open(f *format.File) (_ format.Scanner, err error) {
 	f.Columns(names)
 	// The number of records says where to go on.
 	return s, f.Save(&struct{}{})
-}
-
-func readFooter(content io.ReaderAt, size int64) (*parquet.File, error) {
-	return parquet.OpenFile(content, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.SkipMagicBytes(true))
-}
-
-// checkEnd names the usual causes, which the library would not.
-func checkEnd(content *io.SectionReader) error {
-	var end [8]byte
-	if _, err := content.ReadAt(end[:], max(0, content.Size()-int64(len(end)))); stream.IgnoreEOF(err) != nil {
-		return err
-	}
-	switch last := string(end[4:]); {
-	case last == "PARE":
-		return errors.New("it is encrypted")
-	case last != magic:
-		return errors.New("it has no footer, so it is cut short or in another format: check mode")
-	case binary.LittleEndian.Uint32(end[:]) > maxFooter:
-		return fmt.Errorf("its footer is over the limit of %d MiB: write fewer row groups to one file", maxFooter>>20)
-	}
-	return nil
 }
 
 // explain also covers the library's panics, which are its answer to some damage.

@@ -129,6 +129,11 @@ func TestAPageOverTheLimitIsRefusedBeforeItIsUnpacked(t *testing.T) {
 	}
 }
 
+func TestAFooterThatClaimsBillionsOfColumnsIsRefused(t *testing.T) {
+	const footer = "\x15\x02\x19\xfc\xff\xff\xff\xff\x07\x00"
+	decodetest.Checker(t, "", opts)("PAR1\x15"+footer+"\x0a\x00\x00\x00PAR1", decodetest.Fault("footer is damaged"))
+}
+
 func FuzzParquet(f *testing.F) {
 	decodetest.Fuzz(f, []decode.Options{opts}, sample(f, "pyarrow-int96"), sample(f, "duckdb"), sample(f, "duckdb-types"))
 }
