@@ -24,6 +24,8 @@ type Options struct {
 	Purpose  state.Purpose
 	Delivery Delivery
 	Upload   Upload
+	// Sinks holds the names of each source's sinks, as far as the config has them.
+	Sinks map[string][]string
 	// Expected holds each source's expectation.
 	Expected map[string]health.Expectation
 
@@ -80,7 +82,7 @@ func Open(ctx context.Context, opts Options) (*Agent, error) {
 }
 
 func (a *Agent) start(ctx context.Context, opts Options) error {
-	if err := a.openPipeline(opts); err != nil || opts.DryRun != nil {
+	if err := a.openPipeline(ctx, opts); err != nil || opts.DryRun != nil {
 		return err
 	}
 	if err := a.history.open(ctx, opts); err != nil || opts.MetricsListen == "" {
@@ -95,7 +97,7 @@ func (a *Agent) Run(ctx context.Context) (Summary, error) {
 	for {
 		files, request, err := a.runUntilReload(ctx)
 		if err == nil && request != nil {
-			err = a.replacePipeline(*request)
+			err = a.replacePipeline(ctx, *request)
 		}
 		if err != nil || request == nil {
 			return a.totals.summary(files), err
@@ -123,15 +125,15 @@ func (a *Agent) runUntilReload(ctx context.Context) (watch.Summary, *reload, err
 }
 
 // replacePipeline goes back to the old options if the new ones cannot be used.
-func (a *Agent) replacePipeline(request reload) error {
+func (a *Agent) replacePipeline(ctx context.Context, request reload) error {
 	old := a.current.Load()
 	if err := old.close(); err != nil {
 		return err
 	}
-	err := a.openPipeline(request.opts)
+	err := a.openPipeline(ctx, request.opts)
 	request.result <- err
 	if err != nil {
-		return a.openPipeline(old.opts)
+		return a.openPipeline(ctx, old.opts)
 	}
 	return nil
 }

@@ -30,6 +30,7 @@ type deliverer struct {
 	ledger  *sqlite.Store
 	opts    watch.Options
 	state   *state.DB
+	routes  routes
 	log     *slog.Logger
 	totals  *totals
 	history *history
@@ -47,7 +48,7 @@ func newDeliverer(opts Options, store *state.DB, totals *totals, history *histor
 		return nil, err
 	}
 	worker := &ingest.Worker{Ledger: items, Sources: opts.Delivery.Sources, Sinks: sinks, Secrets: opts.Delivery.Secrets, Log: opts.Log, Exclusive: true}
-	return &deliverer{worker, items, opts.Watch, store, opts.Log, totals, history}, nil
+	return &deliverer{worker: worker, ledger: items, opts: opts.Watch, state: store, log: opts.Log, totals: totals, history: history}, nil
 }
 
 // OpenSinks makes the sinks. The caller closes them.
@@ -90,7 +91,7 @@ func (d *deliverer) deliver(ctx context.Context, job ingest.Job) (ingest.Result,
 }
 
 func (d *deliverer) handle(ctx context.Context, file drop.File) (drop.Outcome, error) {
-	job := ingest.Job{File: file, Watched: true}
+	job := d.routes.job(file)
 	result, err := d.deliver(ctx, job)
 	if err == nil && !result.Worked && result.Item.Gone {
 		// The watcher offers such a version again only when it has come back.

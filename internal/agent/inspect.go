@@ -11,7 +11,6 @@ import (
 	"github.com/snapship/snapship/internal/ledger/sqlite"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
-	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 // Access says whether the ledger of a State may be written.
@@ -54,7 +53,7 @@ func (s *State) open(dataDirectory string, access Access) error {
 	if s.run, err = state.Inspect(dataDirectory, state.Run); err != nil {
 		return unlessMissing(err)
 	}
-	s.Found, s.Closers = itemsOf(s.run), append(s.Closers, s.run)
+	s.Found, s.Closers = foundBy(s.run), append(s.Closers, s.run)
 	s.Unavailable = func(item ledger.Item) bool { return item.Error == state.Away.Text() }
 
 	openLedger := sqlite.Inspect
@@ -78,6 +77,24 @@ func unlessMissing(err error) error {
 func itemsOf(store *state.DB) catalog.Lister {
 	return func(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Item, error] {
 		return watch.Receipts(ctx, store, q.States...)
+	}
+}
+
+// foundBy is itemsOf for `run`, which keeps files under the names of their routes.
+func foundBy(store *state.DB) catalog.Lister {
+	return func(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Item, error] {
+		return func(yield func(ledger.Item, error) bool) {
+			stored, err := store.Routes(ctx)
+			if err != nil {
+				yield(ledger.Item{}, err)
+				return
+			}
+			for item, err := range itemsOf(store)(ctx, q) {
+				if !yield(routes(stored).asItem(item), err) {
+					return
+				}
+			}
+		}
 	}
 }
 
@@ -116,6 +133,9 @@ func (s *State) Histories(ctx context.Context) (all []ledger.History, err error)
 
 // Present gives drop.ErrGone if the file of an item of `run` can no longer be read.
 func (s *State) Present(ctx context.Context, opts watch.Options, item ledger.Item) error {
-	_, err := trackers.Find(ctx, opts, s.run, item.File)
+	stored, err := s.run.Routes(ctx)
+	if err == nil {
+		_, err = routes(stored).find(ctx, opts, s.run, item.File)
+	}
 	return err
 }

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 type pipeline struct {
 	opts    Options
 	watcher *watch.Watcher
+	routes  routes
 	history *history
 	// deliverer is set if files go to sinks, and uploader if they go to S3.
 	deliverer *deliverer
@@ -26,7 +28,7 @@ type pipeline struct {
 }
 
 // openPipeline makes a new pipeline the current one.
-func (a *Agent) openPipeline(opts Options) (err error) {
+func (a *Agent) openPipeline(ctx context.Context, opts Options) (err error) {
 	p := &pipeline{opts: opts, history: a.history, close: func() error { return nil }}
 	command := watch.Command{Store: a.store, Log: opts.Log, Once: opts.Once, KeepTrying: opts.KeepTrying}
 	switch {
@@ -43,11 +45,31 @@ func (a *Agent) openPipeline(opts Options) (err error) {
 		command.Handler, command.Ignore = p.deliverer.handle, opts.Delivery.outputs()
 	}
 	command.Handler = a.totals.countingGaps(command.Handler)
-	if p.watcher, err = watch.New(opts.Watch, command, trackers.New); err != nil {
-		return errors.Join(OptionError{err}, p.close())
+	if err := p.openWatcher(ctx, command, a.store); err != nil {
+		return errors.Join(err, p.close())
 	}
 	a.current.Store(p)
 	return nil
+}
+
+// openWatcher stores the config's routes only once the watcher has accepted that config.
+func (p *pipeline) openWatcher(ctx context.Context, command watch.Command, store *state.DB) error {
+	ctx = context.WithoutCancel(ctx) // a stop is no fault
+	var items ledger.Store
+	if p.deliverer != nil {
+		items = p.deliverer.ledger
+	}
+	plan, err := planRoutes(ctx, p.opts, store, items)
+	if err != nil {
+		return err
+	}
+	if p.watcher, err = watch.New(plan.watch, command, trackers.New); err != nil {
+		return OptionError{err}
+	}
+	if p.routes = plan.Routes; p.deliverer != nil {
+		p.deliverer.routes = p.routes
+	}
+	return plan.apply(ctx, p.opts, store)
 }
 
 func oneAtATime(list func(drop.File) error) watch.Handler {
@@ -98,8 +120,10 @@ func (p *pipeline) runOnce(ctx context.Context) (watch.Summary, error) {
 // origins are the sources that are watched: `ship` leaves those in buckets to the functions.
 func (p *pipeline) origins() (origins []ledger.Origin) {
 	for _, loop := range p.watcher.Loops {
-		if _, configured := p.opts.Expected[loop.Name]; configured {
-			origins = append(origins, ledger.Origin{Source: loop.Name, Host: p.opts.Watch.Host})
+		route, _ := p.routes.named(loop.Name)
+		origin := ledger.Origin{Source: route.Source, Host: p.opts.Watch.Host}
+		if _, configured := p.opts.Expected[origin.Source]; configured && !slices.Contains(origins, origin) {
+			origins = append(origins, origin)
 		}
 	}
 	return origins

@@ -18,7 +18,6 @@ import (
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/retry"
 	"github.com/snapship/snapship/internal/watch/state"
-	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 const (
@@ -52,7 +51,10 @@ func Replay(ctx context.Context, dataDirectory string, load func() (Options, err
 	if err != nil {
 		return err
 	}
-	if err = history.open(ctx, opts); err == nil {
+	if d.routes, err = store.Routes(ctx); err == nil {
+		err = history.open(ctx, opts)
+	}
+	if err == nil {
 		err = d.replay(ctx, items)
 	}
 	return cmp.Or(err, d.close(), history.close())
@@ -112,9 +114,9 @@ func (d *deliverer) replay(ctx context.Context, items []ledger.Item) error {
 // and the segments of a followed file.
 func (d *deliverer) sequences(items []ledger.Item) (all [][]ledger.Item) {
 	slices.SortFunc(items, ledger.OldestFirst)
-	indexes := map[[2]string]int{}
+	indexes := map[[3]string]int{}
 	for _, item := range items {
-		key := [2]string{item.File.Source, item.File.Stream}
+		key := [3]string{item.File.Source, item.File.Stream, item.Sink}
 		ordered := d.worker.Sources[item.File.Source].Ordered
 		if ordered {
 			key[1] = ""
@@ -133,7 +135,9 @@ func (d *deliverer) replayOne(ctx context.Context, item ledger.Item) bool {
 	if ctx.Err() != nil {
 		return false
 	}
-	result, err := d.deliver(ctx, ingest.Job{File: d.find(ctx, item)})
+	job := ingest.Job{File: d.find(ctx, item)}
+	job.Resume(&item)
+	result, err := d.deliver(ctx, job)
 	if err = cmp.Or(err, result.Err()); err != nil {
 		d.log.Warn("replay is waiting", "path", item.File.Path, "error", err)
 	}
@@ -148,7 +152,7 @@ func (d *deliverer) find(ctx context.Context, item ledger.Item) drop.File {
 		}
 	}
 	var err error
-	if file.Open, err = trackers.Find(ctx, d.opts, d.state, item.File); err != nil {
+	if file.Open, err = d.routes.find(ctx, d.opts, d.state, item.File); err != nil {
 		file.Open = func(context.Context, int64) (io.ReadCloser, error) { return nil, err }
 	}
 	return file

@@ -22,6 +22,10 @@ import (
 // agentOptions resolves those sections of the config that the command uses.
 func (a *app) agentOptions(ctx context.Context, cfg *config.Config, purpose state.Purpose, f watchFlags) (opts agent.Options, err error) {
 	opts = agent.Options{Purpose: purpose, Expected: cfg.Expected(), Once: f.once, KeepTrying: f.timeout > 0, MetricsListen: cfg.MetricsListen, Log: a.log}
+	opts.Sinks = map[string][]string{}
+	for name, source := range cfg.Ingest() {
+		opts.Sinks[name] = source.Sinks
+	}
 	if opts.Watch, err = cfg.Watch(); err != nil {
 		return opts, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch/state"
 )
@@ -23,6 +25,10 @@ type replay struct {
 	selection
 	what   ledger.Replay
 	dryRun bool
+	// sink, if set, is the only sink to send to.
+	sink       string
+	ignoreEdge bool
+	sources    map[string]ingest.Source
 }
 
 func (a *app) replayCommand() *cobra.Command {
@@ -37,6 +43,7 @@ does the sending; otherwise this command does.
 ` + selectionHelp,
 		Example: `  snapship replay --failed --source exports    # after fixing the config
   snapship replay --rejects 'inv-*.csv' --dry-run
+  snapship replay --all --sink archive         # after adding a sink
   snapship replay --all --cloud --since 2026-03-01 --until 2026-03-02`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -54,6 +61,8 @@ does the sending; otherwise this command does.
 	flags.BoolVar(&failed, "failed", false, "the files that failed; records that arrived go again only if the way of reading changed")
 	flags.BoolVar(&rejects, "rejects", false, "only the rejected records of files that are done")
 	flags.BoolVar(&all, "all", false, "every record of the done and failed files (or of those in --state), under a new @collect.generation")
+	flags.StringVar(&r.sink, "sink", "", "send only to the sink of this `NAME`; with --all, also the files from before it was added")
+	flags.BoolVar(&r.ignoreEdge, "ignore-edge-settings", false, "with --cloud, read with the cloud's config alone, without the settings and filters that came with the objects")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "say what would go, and send nothing")
 	return command
 }
@@ -85,6 +94,14 @@ func (a *app) replay(ctx context.Context, r *replay) error {
 	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
+	}
+	r.sources = cfg.Ingest()
+	hasSink := func(s ingest.Source) bool { return slices.Contains(s.Sinks, r.sink) }
+	if r.sink != "" && !slices.ContainsFunc(slices.Collect(maps.Values(r.sources)), hasSink) {
+		return wrongCallf("--sink %s: no source in %s sends to it", r.sink, a.configPath)
+	}
+	if r.ignoreEdge && !r.cloud {
+		return wrongCallf("--ignore-edge-settings needs --cloud")
 	}
 	if r.cloud {
 		return a.replayInCloud(ctx, r, cfg)
@@ -152,10 +169,18 @@ func (a *app) request(ctx context.Context, r *replay, files *catalog.Catalog, pr
 			return requested, err
 		}
 		item := *selected
-		matched = true
+		source := r.sources[item.File.Source]
+		adds := r.what == ledger.ReplayAll && source.Lacks(&item, r.sink)
+		if !adds && !source.Replays(&item, r.sink) {
+			continue
+		}
+		matched, item.IgnoreEdge = true, r.ignoreEdge
 		name := r.describe(item)
-		err = present(item)
-		if err == nil && !r.dryRun {
+		switch err = present(item); {
+		case err != nil || r.dryRun:
+		case adds:
+			item, err = ledger.AddSink(ctx, files.Ledger, item, r.sink)
+		default:
 			item, err = ledger.RequestReplay(ctx, files.Ledger, item, r.what)
 		}
 		switch {
@@ -181,6 +206,9 @@ func (a *app) request(ctx context.Context, r *replay, files *catalog.Catalog, pr
 func (r *replay) describe(item ledger.Item) string {
 	file := item.File
 	name := fmt.Sprintf("%s (source %s, modified %s)", printable(file.Path), printable(file.Source), localTime(file.Modified))
+	if r.sink != "" || item.Extra || len(item.Others) > 0 {
+		name += " to " + printable(cmp.Or(r.sink, item.Sink))
+	}
 	switch {
 	case r.what == ledger.ReplayRejects:
 		return countOf(item.Checkpoint.Counts.Rejected, "rejected record") + " of " + name

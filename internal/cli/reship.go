@@ -14,6 +14,9 @@ import (
 
 // reship is replay on an edge host, for the files of which `ship` has held something back.
 func (a *app) reship(ctx context.Context, r *replay, cfg *config.Config, local *agent.State) (incomplete error) {
+	if r.sink != "" {
+		return wrongCallf("an edge host ships each file once for all sinks: --sink needs --cloud")
+	}
 	opts, err := a.agentOptions(ctx, cfg, state.Ship, watchFlags{dryRun: r.dryRun})
 	if err != nil {
 		return err

@@ -57,10 +57,21 @@ func (c *Config) link(s *source) error {
 	return nil
 }
 
+// readSinks takes one name, or a list.
 func readSinks(into *[]string) option.Reader {
 	return func(n option.Node) error {
-		*into = make([]string, 1)
-		return option.Text(&(*into)[0])(n)
+		if err := option.List(into, option.Text)(n); err != nil {
+			return err
+		}
+		for i, name := range *into {
+			if slices.Contains((*into)[:i], name) {
+				return n.Errorf("names the sink %q twice", name)
+			}
+		}
+		if len(*into) == 0 {
+			return n.Errorf("needs the name of a sink, or a list of names")
+		}
+		return nil
 	}
 }
 

@@ -73,3 +73,13 @@ func (s Source) Lacks(item *ledger.Item, sink string) bool {
 	standsForVersion := !item.Extra || len(item.Others) == 0
 	return standsForVersion && slices.Contains(s.Sinks, sink) && s.SinkFor(item) != sink && !slices.Contains(item.Others, sink)
 }
+
+// Replays reports whether a replay to one sink, or to all if that is "", takes item. It takes
+// none whose sink has left the source. A config without the source's sinks cannot tell that.
+func (s Source) Replays(item *ledger.Item, sink string) bool {
+	today := s.SinkFor(item)
+	if sink != "" {
+		return today == sink
+	}
+	return today != "" || len(s.Sinks) == 0
+}

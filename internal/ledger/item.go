@@ -111,7 +111,7 @@ func (i Item) ID() drop.ID {
 // ExtraFor returns a new item that takes i's version to another sink.
 func (i Item) ExtraFor(sink string) Item {
 	return Item{
-		File: i.File, Object: i.Object, Start: i.Start, SHA256: i.SHA256, Gap: i.Gap, Checkpoint: Checkpoint{Position: i.Start},
+		File: i.File, Object: i.Object, Start: i.Start, SHA256: i.SHA256, Gap: i.Gap, IgnoreEdge: i.IgnoreEdge, Checkpoint: Checkpoint{Position: i.Start},
 		Sink: sink, Extra: true, Others: append([]string{i.Sink}, i.Others...),
 	}
 }

@@ -34,6 +34,7 @@ func schema() localdb.Schema {
 			WHEN error LIKE 'its last record has no end yet%' THEN 'unfinished'
 			ELSE '' END WHERE error != '';
 		UPDATE files SET error = '' WHERE reason != '';`),
+		localdb.Script(routesTable),
 	}
 }
 

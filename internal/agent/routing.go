@@ -1,0 +1,169 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/ledger/sqlite"
+	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/state"
+)
+
+// routing is the way from the stored routes to those of a config.
+type routing struct {
+	state.Reroute
+	stored routes
+	// renamed holds the former name of each renamed source.
+	renamed map[string]string
+	// watch has a source for each of the config's routes.
+	watch watch.Options
+}
+
+// planRoutes changes nothing. items may be nil.
+func planRoutes(ctx context.Context, opts Options, store *state.DB, items ledger.Store) (*routing, error) {
+	stored, err := store.Routes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &routing{Reroute: state.Reroute{Inherit: map[string]string{}}, stored: stored, renamed: map[string]string{}, watch: opts.Watch}
+	p.watch.Sources = nil
+	if len(stored) == 0 || stored[0].Host != opts.Watch.Host {
+		p.Host = opts.Watch.Host
+	}
+	// A source that has left the config keeps its routes: it may come back, also under another name.
+	lost := slices.DeleteFunc(slices.Clone(p.stored), func(r state.Route) bool {
+		return slices.ContainsFunc(opts.Watch.Sources, func(s watch.Source) bool { return s.Name == r.Source })
+	})
+	for _, source := range opts.Watch.Sources {
+		sinks, files := opts.sinksOf(source.Name), filesOf(source)
+		before := p.stored.of(source.Name)
+		if len(before) == 0 {
+			before = lost.renamedTo(files, sinks)
+			lost = slices.DeleteFunc(lost, func(r state.Route) bool { return slices.Contains(before, r) })
+		}
+		if len(before) == 0 {
+			before = routes{{Name: source.Name, Source: source.Name, Sink: firstSink(ctx, items, source.Name, sinks)}}
+		}
+		first := len(p.watch.Sources)
+		p.add(source, files, sinks, before)
+		if opts.DryRun != nil { // which lists each file once
+			p.watch.Sources = p.watch.Sources[:first+1]
+		}
+	}
+	for _, r := range lost {
+		r.Host = opts.Watch.Host
+		p.Routes = append(p.Routes, r)
+	}
+	slices.SortFunc(p.Routes, func(a, b state.Route) int { return cmp.Compare(a.Name, b.Name) })
+	for i := 1; i < len(p.Routes); i++ {
+		if name := p.Routes[i].Name; name == p.Routes[i-1].Name {
+			return nil, OptionError{fmt.Errorf("source %s has the name that stands for another source and its sink; rename it", name)}
+		}
+	}
+	return p, nil
+}
+
+// sinksOf lists what a source needs routes for. One upload serves all sinks.
+func (o Options) sinksOf(source string) []string {
+	sinks := o.Sinks[source]
+	if o.Purpose == state.Ship || len(sinks) == 0 {
+		return []string{strings.Join(slices.Sorted(slices.Values(sinks)), ",")}
+	}
+	return sinks
+}
+
+func filesOf(s watch.Source) string {
+	paths, urls := s.Includes()
+	for _, path := range paths {
+		absolute, _ := filepath.Abs(path) // without a working directory, the watcher fails too
+		urls = append(urls, absolute)
+	}
+	slices.Sort(urls)
+	return drop.HashPath(fmt.Sprintf("%v %q", s.Follow, urls))
+}
+
+// renamedTo returns the routes of a source that had the same files and sinks.
+func (rs routes) renamedTo(files string, sinks []string) routes {
+	for _, r := range rs {
+		if all := rs.of(r.Source); r.Files == files && slices.Equal(slices.Sorted(slices.Values(all.sinks())), slices.Sorted(slices.Values(sinks))) {
+			return all
+		}
+	}
+	return nil
+}
+
+// firstSink is the sink that the unfinished files of a source with no routes were going to.
+func firstSink(ctx context.Context, items ledger.Store, source string, sinks []string) string {
+	if items != nil && len(sinks) > 1 {
+		for item, err := range items.List(ctx, ledger.Query{Source: source, States: []ledger.State{ledger.Waiting, ledger.Running}}) {
+			if err == nil && !item.Extra && slices.Contains(sinks, item.Sink) {
+				return item.Sink
+			}
+		}
+	}
+	return sinks[0]
+}
+
+// add gives a source a route for each sink. A new sink takes the place of one that has left,
+// or else starts where the source's first route is now. Either way it gets no finished file.
+func (p *routing) add(source watch.Source, files string, sinks []string, before routes) {
+	name := source.Name
+	if former := before[0].Source; former != name {
+		p.renamed[name] = former
+	}
+	left := slices.DeleteFunc(slices.Clone(before), func(r state.Route) bool { return slices.Contains(sinks, r.Sink) })
+	for _, sink := range sinks {
+		from, extra := before[0], true
+		if i := slices.Index(before.sinks(), sink); i >= 0 {
+			from, extra = before[i], isExtra(before[i])
+		} else if len(left) > 0 {
+			from, extra, left = left[0], isExtra(left[0]), left[1:]
+		}
+		route := state.Route{Name: name, Source: name, Sink: sink, Files: files, Host: p.watch.Host}
+		if extra {
+			route.Name += ">" + sink
+		}
+		if route.Name != from.Name {
+			p.Inherit[route.Name] = from.Name
+		}
+		source.Name = route.Name
+		p.Routes, p.watch.Sources = append(p.Routes, route), append(p.watch.Sources, source)
+	}
+}
+
+// apply stores the plan. The ledger goes first, since its part may be repeated after a crash.
+func (p *routing) apply(ctx context.Context, opts Options, store *state.DB) error {
+	for name, former := range p.renamed {
+		opts.Log.Info("this source has the files and sinks of one that has left the config, and goes on in its place", "source", name, "formerly", former)
+		if err := renameItems(ctx, opts, former, name); err != nil {
+			return fmt.Errorf("renaming source %s: %w", former, err)
+		}
+	}
+	if slices.Equal(p.stored, p.Routes) {
+		return nil
+	}
+	return store.Reroute(ctx, p.Reroute)
+}
+
+func renameItems(ctx context.Context, opts Options, from, to string) error {
+	path := ledgerPath(opts.Watch.DataDirectory)
+	if opts.Purpose == state.Ship {
+		path = ShipLedgerPath(opts.Watch.DataDirectory)
+	}
+	if _, err := os.Stat(path); err != nil || opts.DryRun != nil {
+		return unlessMissing(err)
+	}
+	items, err := sqlite.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(items.RenameSource(ctx, from, to), items.Close())
+}
