@@ -100,7 +100,7 @@ func (e *exactly) Read(p []byte) (n int, _ error) {
 	switch e.left -= int64(n); {
 	case e.left < 0:
 		n, e.err = 0, fmt.Errorf("the file has grown: %w", ErrGone)
-	case e.left > 0 && e.err == io.EOF: //nolint:errorlint // a wrapped EOF is no clean end
+	case e.left > 0 && e.err == io.EOF: // a wrapped EOF is no clean end
 		e.err = io.ErrUnexpectedEOF
 	}
 	return n, e.err

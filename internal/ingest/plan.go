@@ -99,7 +99,7 @@ func withEdge(cloud Settings, sent []byte) (_ Settings, notes []string, err erro
 		err = edge.Decode.Validate()
 	}
 	if err != nil {
-		return cloud, nil, fmt.Errorf("the edge host's settings cannot be used (%.200v); if its snapship is newer, upgrade the functions", err)
+		return cloud, nil, fmt.Errorf("the edge host's settings cannot be used (%.200s); if its snapship is newer, upgrade the functions", err.Error())
 	}
 	cloud.Decode, notes = fillIn(cloud.Decode, edge.Decode)
 	if edge.Transform.Applied != nil {

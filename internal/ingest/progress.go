@@ -90,9 +90,11 @@ func (p *progress) commit(ack sink.Ack) error {
 func (p *progress) countUnsent(span event.Range) {
 	at := &p.item.Checkpoint
 	at.Uncounted = at.Uncounted.Without(span)
+	var outcomes ledger.Counts
 	for _, run := range take(&p.unsent.filtered, span, func(r event.Range) int64 { return r.First }) {
-		count(at, ledger.Counts{Filtered: run.Len()})
+		outcomes.Filtered += run.Len()
 	}
+	count(at, outcomes)
 	p.countRejects(take(&p.unsent.rejects, span, func(r event.Reject) int64 { return r.First }))
 }
 
