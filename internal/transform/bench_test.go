@@ -1,6 +1,7 @@
 package transform_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -24,6 +25,9 @@ func BenchmarkApply(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			chain, rec := newChain(b, opts).For(time.Now()), newRecord(data)
 			given := *rec
+			if strings.HasSuffix(name, "in row") {
+				_ = chain.CheckColumns([]string{"at", "local", "client", "path", "agent", "status", "bytes"})
+			}
 			b.SetBytes(int64(len(data)))
 			b.ReportAllocs()
 			for b.Loop() {
@@ -35,6 +39,7 @@ func BenchmarkApply(b *testing.B) {
 	const access = `203.0.113.7 - frank [10/Oct/2026:13:55:36 -0700] "GET /api/v2/orders/81724?expand=items HTTP/1.1" 200 2326 "https://example.com/start" "Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/128.0"`
 	f("parse", access, configured(b, `{type: parse, pattern: '`+accessLog+`'}`))
 	f("drop", object, configured(b, `{type: drop_fields, fields: [client, agent]}`))
+	f("drop in row", object, configured(b, `{type: drop_fields, fields: [client, agent]}`))
 	f("rename", object, configured(b, `{type: rename_fields, fields: {client: ip, agent: ua}}`))
 	f("detect in line", line, configured(b, detectAll))
 	f("detect in object", object, configured(b, detectAll))

@@ -1,7 +1,6 @@
 package transform
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +16,9 @@ type Chain struct {
 	stages  []stage
 	path    *fields.Path
 	private bool
+	// member is the one that the stages' headers belong to. After CheckColumns, it is that of the next record.
+	member    string
+	newHeader bool
 }
 
 // stage is a step, and what it has met in one file.
@@ -24,6 +26,7 @@ type stage struct {
 	step.Step
 	apply   step.Func
 	lookups []step.Lookup
+	header  *step.Header
 	dropped bool
 }
 
@@ -55,7 +58,8 @@ func compile(opts Options, patterns *step.Patterns) (*Chain, error) {
 	if c.path, err = fields.NewPath(patterns, opts.PathPattern); err != nil {
 		return nil, err
 	}
-	return c.For(time.Time{}), c.checkCopies(nil)
+	c = c.For(time.Time{})
+	return c, c.checkCopies()
 }
 
 // For returns the chain for one file, which only one goroutine may use. The file's mtime
@@ -67,9 +71,10 @@ func (c *Chain) For(modified time.Time) *Chain {
 		for j, field := range s.Fields {
 			lookups[j].Field = field
 		}
-		stages[i] = stage{Step: s.Step, lookups: lookups, apply: s.For(step.File{Modified: modified, Lookups: lookups})}
+		file := step.File{Modified: modified, Header: new(step.Header), Lookups: lookups}
+		stages[i] = stage{Step: s.Step, lookups: lookups, header: file.Header, apply: s.For(file)}
 	}
-	return &Chain{stages, c.path, c.private}
+	return &Chain{stages: stages, path: c.path, private: c.private}
 }
 
 // FileFields returns the fields that every event of a file gets: static ones, and those of its
@@ -89,6 +94,12 @@ func (c *Chain) Apply(rec *event.Record) (keep bool) {
 	if rec.Filtered {
 		return false
 	}
+	if len(c.stages) > 0 && (c.newHeader || rec.Member != c.member) {
+		if !c.newHeader {
+			c.setHeaders(nil)
+		}
+		c.member, c.newHeader = rec.Member, false
+	}
 	for i := 0; i < len(c.stages) && rec.Reject == ""; i++ {
 		s := &c.stages[i]
 		if keep := s.apply(rec); !keep {
@@ -105,33 +116,46 @@ func (c *Chain) Apply(rec *event.Record) (keep bool) {
 // CheckColumns reports a column that a step needs and that is not there when the step runs.
 // Without columns there is no header, and nothing to report.
 func (c *Chain) CheckColumns(columns []string) error {
-	_, err := c.firstLack(columns, false)
-	return cmp.Or(err, c.checkCopies(columns))
+	c.setHeaders(slices.Clone(columns))
+	c.newHeader = true
+	for _, s := range c.stages {
+		for i, field := range s.Fields {
+			if err := s.lacks(field); err != nil && !field.Optional {
+				return fmt.Errorf("%s %w", s.Name, err)
+			}
+			if slices.ContainsFunc(s.header.Columns, field.IsColumn) {
+				s.lookups[i].Found = true
+			}
+		}
+	}
+	return c.checkCopies()
 }
 
 // NeedsFields returns the place of the first step that reads a field which text records lack,
 // or -1. The place after the last step is the timestamp's.
 func (c *Chain) NeedsFields() int {
-	place, _ := c.firstLack([]string{step.TextField}, true)
-	return place
+	text := c.For(time.Time{})
+	text.setHeaders([]string{step.TextField})
+	return slices.IndexFunc(text.stages, func(s stage) bool {
+		return slices.ContainsFunc(s.Fields, func(f *step.Field) bool { return s.lacks(f) != nil })
+	})
 }
 
-func (c *Chain) firstLack(columns []string, evenOptional bool) (place int, _ error) {
-	for i := 0; i < len(c.stages) && len(columns) > 0; i++ {
-		s := &c.stages[i]
-		for j, field := range s.Fields {
-			if err := field.CheckColumns(columns); err != nil && (evenOptional || !field.Optional) {
-				return i, fmt.Errorf("%s %w", s.Name, err)
-			}
-			if slices.ContainsFunc(columns, field.IsColumn) {
-				s.lookups[j].Found = true
-			}
-		}
-		if s.Columns != nil {
+func (s *stage) lacks(f *step.Field) error {
+	if s.header.Columns == nil {
+		return nil
+	}
+	return f.CheckColumns(s.header.Columns)
+}
+
+// setHeaders tells each stage the columns that the stages before it leave.
+func (c *Chain) setHeaders(columns []string) {
+	for _, s := range c.stages {
+		*s.header = step.Header{Columns: columns, Changes: s.header.Changes + 1}
+		if s.Columns != nil && columns != nil {
 			columns = s.Columns(slices.Clone(columns))
 		}
 	}
-	return -1, nil
 }
 
 // CheckFound is CheckColumns for a file with no header, once all its records were dropped.

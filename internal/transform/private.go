@@ -104,22 +104,19 @@ func (c *Chain) CheckConfirmed() error {
 }
 
 // checkCopies refuses to remove a field that a step copied out of another, and to leave that other.
-// columns are those of the file, or nil if they are not known.
-func (c *Chain) checkCopies(columns []string) error {
+func (c *Chain) checkCopies() error {
 	for i, s := range c.stages {
-		if s.Copies {
-			if err := checkCopy(s, c.stages[i+1:], columns); err != nil {
-				return err
-			}
+		if !s.Copies {
+			continue
 		}
-		if s.Columns != nil && columns != nil {
-			columns = s.Columns(slices.Clone(columns))
+		if err := checkCopy(s, c.stages[i+1:]); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func checkCopy(s stage, later []stage, columns []string) (err error) {
+func checkCopy(s stage, later []stage) (err error) {
 	original, made := s.Fields[0], s.Columns([]string{})
 	for _, next := range later {
 		covers := slices.ContainsFunc(next.Fields, func(f *step.Field) bool { return f.Holds(original) })
@@ -130,7 +127,7 @@ func checkCopy(s stage, later []stage, columns []string) (err error) {
 			continue
 		}
 		for _, f := range next.Fields {
-			if f.CheckColumns(made) == nil || made == nil && columns != nil && f.CheckColumns(columns) != nil {
+			if f.CheckColumns(made) == nil || made == nil && s.lacks(f) != nil {
 				err = fmt.Errorf("transforms: %s removes %q, but its value is also in %q, which %s keeps: drop or redact that field too", next.Name, f, original, s.Name)
 			}
 		}

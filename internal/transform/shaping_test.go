@@ -266,3 +266,25 @@ func TestSubmatchAgreesWithRegexp(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsUnderAHeader(t *testing.T) {
+	chain := newChain(t, configured(t, `[{type: rename_fields, fields: {wage: pay}}, {type: drop_fields, fields: pay}]`))
+	f := func(header []string, member, data, want string) {
+		t.Helper()
+		if header != nil {
+			if err := chain.CheckColumns(header); err != nil {
+				t.Fatal(err)
+			}
+		}
+		rec := newRecord(data)
+		if rec.Member = member; !chain.Apply(rec) || string(rec.Data) != want {
+			t.Errorf("%s became %s, want %s", data, rec.Data, want)
+		}
+	}
+	f([]string{"id", "wage", "x"}, "a", `{"id":"1\",\"wage\":\"","wage":"5\\","x":"y"}`, `{"id":"1\",\"wage\":\"","x":"y"}`)
+	f(nil, "a", `{"wage":5,"x":"y"}`, `{"x":"y"}`)
+	f([]string{"wage", "id"}, "a", `{"wage":"5","id":"1"}`, `{"id":"1"}`)
+	// The next member has no header, and so may have a name twice.
+	f(nil, "b", `{"wage":"5","wage":"5"}`, "")
+	f([]string{"wage", "pay_2"}, "c", `{"wage":"5","pay_2":"5"}`, "")
+}

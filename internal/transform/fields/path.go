@@ -39,8 +39,10 @@ func (p *Path) Add(static map[string]string, path string) (all map[string]string
 	}
 	all = map[string]string{}
 	maps.Copy(all, static)
-	for name, value := range p.pattern.Groups(spans, path) {
-		all[name] = value
+	for i, name := range p.pattern.SubexpNames() {
+		if start := spans[2*i]; name != "" && start >= 0 {
+			all[name] = path[start:spans[2*i+1]]
+		}
 	}
 	return all, true
 }

@@ -94,8 +94,10 @@ func patternParser(pattern *step.Pattern) parser {
 			return false
 		}
 		room = spans
-		for name, value := range pattern.Groups(spans, text) {
-			to.AddText(name, value)
+		for i, name := range pattern.SubexpNames() {
+			if start := spans[2*i]; name != "" && start >= 0 {
+				to.AddText(name, text[start:spans[2*i+1]])
+			}
 		}
 		return true
 	}

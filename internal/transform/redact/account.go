@@ -24,9 +24,9 @@ var cardIssuers = []struct {
 
 // nextCard takes the digits in one piece, or in groups with a space or a hyphen between them.
 func nextCard(text string, from int) (start, end int) {
-	const fewest = 13
-	for start = from; start+fewest <= len(text); start++ {
-		if !isDigit(text[start]) {
+	for start = from; start+shortestCard <= len(text); start++ {
+		if !isDigit(text[start+3]) { // then no four digits start up to there
+			start += 3
 			continue
 		}
 		run := skip(text, start, isDigit)
@@ -102,9 +102,12 @@ const ibanLengths = " AD24 AE23 AL28 AT20 AZ28 BA20 BE16 BG22 BH22 BI27 BR29 BY2
 
 // nextIBAN takes either letter case, and a space or a hyphen after each four characters.
 func nextIBAN(text string, from int) (start, end int) {
-	const fewest = 15
-	for start = from; start+fewest <= len(text); start++ {
-		if !isDigit(text[start+2]) || !isLetter(text[start+1]) || !isLetter(text[start]) || !isDigit(text[start+3]) {
+	for start = from; start+shortestIBAN <= len(text); start++ {
+		if !isDigit(text[start+3]) {
+			start++ // nor is it the first check digit
+			continue
+		}
+		if !isLetter(text[start+1]) || !isDigit(text[start+2]) || !isLetter(text[start]) {
 			continue
 		}
 		if !startsWord(text, start) && !strings.HasSuffix(text[:start], "IBAN") {

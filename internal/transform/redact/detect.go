@@ -10,23 +10,29 @@ import (
 // times slower, and cannot check a sum. In doubt they find too much rather than too little.
 type detector struct {
 	name string
+	// shortest is the length of the shortest value.
+	shortest int
 	// next returns the first value that starts at from or later. end is 0 if there is none.
 	next func(text string, from int) (start, end int)
 }
 
 var detectors = []detector{
-	{"email", nextEmail},
-	{"ipv4", nextIPv4},
-	{"ipv6", nextIPv6},
-	{"iban", nextIBAN},
-	{"card", nextCard},
-	{"jwt", nextJWT},
-	{"aws_key", nextAWSKey},
-	{"bearer", nextBearer},
+	{"email", len("a@b.cc"), nextEmail},
+	{"ipv4", len("1.2.3.4"), nextIPv4},
+	{"ipv6", len("::1"), nextIPv6},
+	{"iban", shortestIBAN, nextIBAN},
+	{"card", shortestCard, nextCard},
+	{"jwt", shortestJWT, nextJWT},
+	{"aws_key", awsKeyLength, nextAWSKey},
+	{"bearer", len("Bearer a1b2c3"), nextBearer},
 }
 
-// shortest is the length of the shortest value that any detector finds, ::1.
-const shortest = 3
+const (
+	shortestIBAN = 15
+	shortestCard = 13
+	shortestJWT  = len("eyJhbGciOiJub25lIn0..")
+	awsKeyLength = 20
+)
 
 func isDigit(c byte) bool  { return c-'0' < 10 }
 func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
@@ -70,6 +76,10 @@ func endsEscape(text string, at int) bool {
 
 // nextEmail also takes the at sign as a URL or quoted JSON writes it.
 func nextEmail(text string, from int) (start, end int) {
+	// Few texts have any of the three, and asking that is ten times faster than the loop.
+	if from == 0 && strings.IndexByte(text, '@') < 0 && strings.IndexByte(text, '%') < 0 && strings.IndexByte(text, '\\') < 0 {
+		return 0, 0
+	}
 	for at := from; at < len(text); at++ {
 		domain := at
 		switch c := text[at]; {
@@ -154,7 +164,7 @@ func nextJWT(text string, from int) (start, end int) {
 			}
 			end = next
 		}
-		if parts >= 3 && end-start >= len("eyJhbGciOiJub25lIn0..") {
+		if parts >= 3 && end-start >= shortestJWT {
 			return start, end
 		}
 	}
@@ -163,9 +173,8 @@ func nextJWT(text string, from int) (start, end int) {
 
 // nextAWSKey finds the id of an access key, lasting or temporary.
 func nextAWSKey(text string, from int) (start, end int) {
-	const length = 20
 	for at := index(text, from, "IA"); at >= 0; at = index(text, at+1, "IA") {
-		start, end = at-2, at-2+length
+		start, end = at-2, at-2+awsKeyLength
 		if start < from || end > len(text) || text[start:at] != "AK" && text[start:at] != "AS" {
 			continue
 		}
@@ -180,7 +189,12 @@ func nextAWSKey(text string, from int) (start, end int) {
 func nextBearer(text string, from int) (start, end int) {
 	const word, longestWord = "bearer", 15
 	for at := from; at+len(word) < len(text); at++ {
-		if text[at]|0x20 != 'b' || text[at+5]|0x20 != 'r' || !strings.EqualFold(text[at:at+len(word)], word) {
+		const letters = 1<<('b'&31) | 1<<('e'&31) | 1<<('a'&31) | 1<<('r'&31)
+		if uint32(letters)>>(text[at+5]&31)&1 == 0 { // no place of the word can hold this byte
+			at += len(word) - 1
+			continue
+		}
+		if text[at]|0x20 != 'b' || !strings.EqualFold(text[at:at+len(word)], word) {
 			continue
 		}
 		after := at + len(word)

@@ -161,8 +161,11 @@ func (r *redactor) inNumber(start, end int) {
 // find returns spans in order. Those that overlap become one, so that no part of either is left.
 func (r *redactor) find(value string, pattern *step.Pattern) []span {
 	spans := r.spans[:0]
-	for i := 0; i < len(r.detectors) && len(value) >= shortest; i++ {
+	for i := range r.detectors {
 		d := &r.detectors[i]
+		if len(value) < d.shortest {
+			continue
+		}
 		for start, end := d.next(value, 0); end > 0; start, end = d.next(value, end) {
 			spans = append(spans, span{start, end, d.name})
 		}

@@ -1,6 +1,8 @@
 package step
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,15 +32,21 @@ func skipSeparator(text string, at int) int {
 
 // StringEnd returns the place after the string that starts at at.
 func StringEnd(text string, at int) int {
-	for {
-		at += 1 + strings.IndexByte(text[at+1:], '"')
-		backslashes := 0
-		for text[at-1-backslashes] == '\\' {
-			backslashes++
+	for at++; ; {
+		// Most strings are too short for a call to pay.
+		for ; at+8 <= len(text); at += 8 {
+			if stops := event.Escapes(binary.LittleEndian.Uint64(bytesOf(text[at : at+8]))); stops != 0 {
+				at += bits.TrailingZeros64(stops) / 8
+				break
+			}
 		}
-		if backslashes%2 == 0 {
+		switch text[at] {
+		case '"':
 			return at + 1
+		case '\\':
+			at++
 		}
+		at++
 	}
 }
 

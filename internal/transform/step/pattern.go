@@ -2,7 +2,6 @@ package step
 
 import (
 	"fmt"
-	"iter"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -74,17 +73,6 @@ func (p *Pattern) MayMatch(text string) bool {
 // GroupNames returns the names of the groups that have one.
 func (p *Pattern) GroupNames() []string {
 	return slices.DeleteFunc(slices.Clone(p.SubexpNames()), func(name string) bool { return name == "" })
-}
-
-// Groups yields the name and text of each named group that took part in a match.
-func (p *Pattern) Groups(spans []int, text string) iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
-		for i, name := range p.SubexpNames() {
-			if name != "" && spans[2*i] >= 0 && !yield(name, text[spans[2*i]:spans[2*i+1]]) {
-				return
-			}
-		}
-	}
 }
 
 // maxWords is about where one search for each word stops being faster than regexp.

@@ -90,16 +90,25 @@ type Search struct {
 	matches []Match
 	// repeat is a field's name with a number, as in salary_2.
 	repeat string
+
+	// columns is the layout of header after so many changes.
+	header  *Header
+	changes int
+	columns []column
 }
 
 // For starts one file, whose lookups are those of the selector's fields.
-func (s *Selector) For(file File) *Search { return &Search{root: &s.root, lookups: file.Lookups} }
+func (s *Selector) For(file File) *Search {
+	return &Search{root: &s.root, lookups: file.Lookups, header: file.Header}
+}
 
 // Find returns the matches in order. They are valid until the next call.
 func (s *Search) Find(r View) []Match {
 	s.text, s.matches, s.Clash, s.repeat = r.Text, s.matches[:0], false, ""
 	if r.Object {
-		s.inObject(skipSpace(r.Text, 0), s.root)
+		if isRow := s.inRow(r.Text); !isRow {
+			s.inObject(skipSpace(r.Text, 0), s.root)
+		}
 	} else if n := s.root.child(TextField); n != nil && n.field >= 0 {
 		s.matches = append(s.matches, Match{Field: n.field, End: len(r.Text)})
 	} else {
@@ -147,7 +156,7 @@ func (s *Search) inMember(name string, start, value int, parent *node) (end int)
 		s.matches = append(s.matches, Match{n.field, start, value, end, parent != s.root})
 		return end
 	}
-	if stem := stemOf(name); stem != "" && slices.ContainsFunc(parent.children, func(n *node) bool { return n.name == stem && n.field >= 0 }) {
+	if parent.isRepeat(name) {
 		s.repeat = name
 	}
 	if n == nil {
@@ -168,6 +177,12 @@ func (s *Search) inValue(at int, n *node) int {
 		return at + 1
 	}
 	return valueEnd(s.text, at)
+}
+
+// isRepeat reports whether name is that of a selected child, with a number.
+func (n *node) isRepeat(name string) bool {
+	stem := stemOf(name)
+	return stem != "" && slices.ContainsFunc(n.children, func(child *node) bool { return child.name == stem && child.field >= 0 })
 }
 
 // stemOf returns "a" for a_2 to a_9999, which is how a repeated name is numbered, and else "".

@@ -46,6 +46,7 @@ type Step struct {
 // File is what a step knows of the file that it works on.
 type File struct {
 	Modified time.Time
+	Header   *Header
 	// Lookups has one for each of Step.Fields. A step that drops records reads through them.
 	Lookups []Lookup
 }

@@ -1,0 +1,65 @@
+package step
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/snapship/snapship/internal/event"
+)
+
+// Header is the columns of the records that come to a step now. The chain keeps it up to date.
+type Header struct {
+	// Columns is nil if they are not known. No record has a name twice, or one that is not here.
+	Columns []string
+	// Changes counts how often Columns was set.
+	Changes int
+}
+
+// column is a member as the rows of a table write it.
+type column struct {
+	// key has the comma or brace before it, and the quote that opens the value.
+	key   string
+	field int
+}
+
+// layOut returns the columns up to the last selected one, or nil if a search must see every name.
+func layOut(root *node, names []string) (columns []column) {
+	needed := 0
+	for i, name := range names {
+		c := column{"," + string(event.AppendQuoted(nil, name)) + `:"`, -1}
+		if i == 0 {
+			c.key = "{" + c.key[1:]
+		}
+		switch n := root.child(name); {
+		case n != nil && n.field >= 0:
+			c.field, needed = n.field, i+1
+		case n != nil, root.isRepeat(name):
+			return nil
+		}
+		columns = append(columns, c)
+	}
+	return slices.Clip(columns[:needed])
+}
+
+// inRow is a short cut for a row that has the header's names in order, with text as their values.
+// It reports whether the record is one.
+func (s *Search) inRow(text string) bool {
+	if s.changes != s.header.Changes {
+		s.changes, s.columns = s.header.Changes, layOut(s.root, s.header.Columns)
+	}
+	at, matches := 0, s.matches
+	for i := range s.columns {
+		c := &s.columns[i]
+		if !strings.HasPrefix(text[at:], c.key) {
+			return false
+		}
+		value := at + len(c.key) - 1
+		end := StringEnd(text, value)
+		if c.field >= 0 {
+			matches = append(matches, Match{Field: c.field, Start: at + 1, Value: value, End: end})
+		}
+		at = end
+	}
+	s.matches = matches
+	return len(s.columns) > 0
+}
