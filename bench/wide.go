@@ -57,7 +57,8 @@ func goWide() {
 
 	fmt.Println("\n| Sink, for lines | `run` | Function | Peak MB |\n|---|--:|--:|--:|")
 	for _, sink := range []string{
-		"type: splunk, token: x", "type: elasticsearch, index: logs", "type: http", "type: http, compression: deflate", "type: http, compression: none",
+		"type: splunk, token: x", "type: elasticsearch, index: logs", "type: otlp", "type: http",
+		"type: http, compression: zstd", "type: http, compression: deflate", "type: http, compression: none",
 	} {
 		j := job{input: logs, sink: sink}
 		printAcross(sink, j, j.run, j.function)

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 type receiver struct {
@@ -40,7 +41,7 @@ func (r *receiver) take(w http.ResponseWriter, req *http.Request) {
 	var lines lineCounter
 	body, err := decompress(req)
 	if err == nil {
-		_, err = io.Copy(&lines, body)
+		err = lines.count(req, body)
 		_ = body.Close()
 	}
 	if err != nil {
@@ -83,4 +84,33 @@ type lineCounter int64
 func (c *lineCounter) Write(p []byte) (int, error) {
 	*c += lineCounter(bytes.Count(p, []byte("\n")))
 	return len(p), nil
+}
+
+// count counts lines, or the log records of an OTLP request.
+func (c *lineCounter) count(req *http.Request, body io.Reader) error {
+	if req.Header.Get("Content-Type") != "application/x-protobuf" {
+		_, err := io.Copy(c, body)
+		return err
+	}
+	message, err := io.ReadAll(body)
+	*c = countFields(message, 1, 2, 2) // resource_logs, scope_logs, log_records
+	return err
+}
+
+// countFields counts the fields at the end of a path of field numbers.
+func countFields(message []byte, path ...protowire.Number) (n lineCounter) {
+	if len(path) == 0 {
+		return 1
+	}
+	for len(message) > 0 {
+		field, _, tag := protowire.ConsumeTag(message)
+		content, size := protowire.ConsumeBytes(message[max(tag, 0):])
+		if tag < 0 || size < 0 {
+			break
+		}
+		if message = message[tag+size:]; field == path[0] {
+			n += countFields(content, path[1:]...)
+		}
+	}
+	return n
 }

@@ -18,6 +18,10 @@ import (
 	"github.com/snapship/snapship/internal/sink"
 )
 
+// compressionLevel is the functions' default. Their bytes on the wire cost far more than
+// their CPU time, and higher levels save little more while taking up to three times as long.
+const compressionLevel = 6
+
 func main() {
 	heap.Tighten()
 	setup.Serve(func(f setup.Function) (any, error) {
@@ -44,6 +48,7 @@ func openSinks(f setup.Function, secrets *secret.Store) (map[string]*sink.Sink, 
 		if opts.MaxSendRate > 0 {
 			opts.MaxSendRate = max(opts.MaxSendRate/functions, 1)
 		}
+		opts.CompressionLevel = cmp.Or(opts.CompressionLevel, new(compressionLevel))
 		if sinks[name], err = sink.New(opts); err != nil {
 			return nil, fmt.Errorf("sinks.%s: %w", name, err)
 		}

@@ -102,12 +102,13 @@ func (c *Config) Sinks(secrets option.SecretStore) (map[string]sink.Options, err
 	if len(c.sinks) == 0 {
 		return nil, c.root.Errorf("the config has no sinks: add one to deliver to, such as `sinks: {out: {type: stdout}}`")
 	}
-	sinks := map[string]sink.Options{}
+	sinks, budget := map[string]sink.Options{}, sink.NewBudget()
 	for _, s := range c.usedSinks() {
 		opts, env := c.resolveSink(s, option.Template.Exists, secrets)
 		if env.Expander.Err != nil {
 			return nil, env.Expander.Err
 		}
+		opts.Budget = budget
 		sinks[opts.Name] = opts
 	}
 	return sinks, nil

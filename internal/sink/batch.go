@@ -42,6 +42,7 @@ const (
 func (s *Sink) deliver(parts []*part) time.Duration {
 	whole := make(request, len(parts))
 	for i, p := range parts {
+		p.sealing.Wait()
 		whole[i] = run{p, 0, len(p.entries)}
 	}
 	wanted, release := afterAll(parts, func(s *Stream) context.Context { return s.ctx })

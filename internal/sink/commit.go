@@ -45,7 +45,7 @@ func (a *answers) add(parts []*part) (canWait bool) {
 		if !p.passed {
 			sum.places++
 		}
-		canWait = p.body != nil && complete && !p.stream.delivery.Ordered
+		canWait = p.full && complete && !p.stream.delivery.Ordered
 	}
 	return canWait
 }

@@ -71,20 +71,25 @@ type compressor struct {
 	optional bool
 	off      atomic.Bool
 
-	writers, buffers sync.Pool
+	level   int
+	writers *sync.Pool
+	budget  *Budget
 }
 
+// What is not in use is kept for all sinks together.
+var (
+	writerPools sync.Map // by encoding and level, to *sync.Pool
+	bodyBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+)
+
 func newCompressor(opts Options) *compressor {
-	c := &compressor{encoding: opts.Compression}
+	c := &compressor{encoding: opts.Compression, level: *cmp.Or(opts.CompressionLevel, new(1)), budget: opts.Budget}
 	if c.optional = cmp.Or(opts.Compression, Auto) == Auto; c.optional {
 		c.encoding = Gzip
 	}
 	c.off.Store(opts.Compression == None)
-	c.buffers.New = func() any { return new(bytes.Buffer) }
-	c.writers.New = func() any {
-		w, _ := codecs[c.encoding].writer(*cmp.Or(opts.CompressionLevel, new(1))) // the config has checked the level
-		return w
-	}
+	pool, _ := writerPools.LoadOrStore([2]any{c.encoding, c.level}, new(sync.Pool))
+	c.writers = pool.(*sync.Pool)
 	return c
 }
 
@@ -99,8 +104,13 @@ func (c *compressor) compress(chunks [][]byte, events int) *Body {
 	if !c.active() {
 		return b
 	}
-	b.Encoding, b.buffer, b.plainSize = c.encoding, c.buffers.Get().(*bytes.Buffer), b.Size
-	w := c.writers.Get().(compressingWriter)
+	c.budget.compressing <- struct{}{}
+	defer func() { <-c.budget.compressing }()
+	b.Encoding, b.buffer, b.plainSize = c.encoding, bodyBuffers.Get().(*bytes.Buffer), b.Size
+	w, reused := c.writers.Get().(compressingWriter)
+	if !reused {
+		w, _ = codecs[c.encoding].writer(c.level) // the config has checked the level
+	}
 	w.Reset(b.buffer)
 	for _, chunk := range chunks {
 		_, _ = w.Write(chunk) // a bytes.Buffer takes everything
@@ -114,7 +124,7 @@ func (c *compressor) compress(chunks [][]byte, events int) *Body {
 func (c *compressor) release(b *Body) {
 	if b != nil && b.buffer != nil {
 		b.buffer.Reset()
-		c.buffers.Put(b.buffer)
+		bodyBuffers.Put(b.buffer)
 	}
 }
 

@@ -28,6 +28,8 @@ type Options struct {
 	Workers          int
 	// RetryFor is how long a batch is tried again before its streams are stopped.
 	RetryFor time.Duration
+	// Budget is shared by the sinks of one process; nil gives the sink its own.
+	Budget *Budget
 	// StopGrace is how long a request is still awaited after a stop.
 	StopGrace time.Duration
 

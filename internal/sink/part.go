@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/snapship/snapship/internal/event"
 )
@@ -36,9 +37,14 @@ type part struct {
 	large     bool
 	// passed is set once the part has given up its place in the stream, to let the next go ahead.
 	passed bool
-	// body is set if the part is a batch by itself. If that is compressed, data is let go,
+	// placed is set if the part has a place in the budget until it is filled.
+	placed bool
+	// alone is set if the part is a batch by itself, and full if the stream's next event did not fit.
+	alone, full bool
+	// body is that batch, once sealing is done. If it is compressed, data is let go,
 	// and made again in the rare case that the batch must be taken apart.
-	body *Body
+	body    *Body
+	sealing sync.WaitGroup
 }
 
 type entry struct {

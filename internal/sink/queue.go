@@ -49,7 +49,7 @@ func (q *queue) mayStart(first *part) bool {
 	switch {
 	case q.unanswered >= workers || q.uncommitted >= 2*workers:
 		return false
-	case q.unanswered == 0 || first.body != nil:
+	case q.unanswered == 0 || first.alone:
 		return true
 	}
 	early := q.gap - time.Since(q.lastStart)
@@ -65,8 +65,12 @@ func (q *queue) pack() []*part {
 	limits := q.sink.limits
 	var n, size, events int
 	for _, p := range q.waiting {
+		if p.alone {
+			n = max(n, 1)
+			break
+		}
 		size, events = size+p.stream.frameBytes+len(p.data), events+len(p.entries)
-		if n > 0 && (p.body != nil || q.waiting[0].body != nil || size > limits.batchBytes || events > limits.batchEvents) {
+		if n > 0 && (size > limits.batchBytes || events > limits.batchEvents) {
 			break
 		}
 		n++

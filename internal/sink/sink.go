@@ -47,6 +47,9 @@ func (u *Unavailable) Unwrap() error { return u.Cause }
 // New returns a sink. It contacts nothing yet.
 func New(opts Options) (*Sink, error) {
 	opts.Workers, opts.RetryFor = cmp.Or(opts.Workers, defaultWorkers), cmp.Or(opts.RetryFor, defaultRetryFor)
+	if opts.Budget == nil {
+		opts.Budget = NewBudget()
+	}
 	target, err := opts.Connect(opts)
 	if err != nil {
 		return nil, fmt.Errorf("sink %s: %w", opts.Name, err)
@@ -56,7 +59,7 @@ func New(opts Options) (*Sink, error) {
 		s.limiter = rate.NewLimiter(rate.Limit(opts.MaxSendRate), int(max(opts.MaxSendRate/10, 1)))
 	}
 	s.opts, s.compressor = opts, newCompressor(opts)
-	s.parts = newPartPool(opts.Workers+1, s.limits.batchBytes)
+	s.parts = newPartPool(opts.Budget, opts.Workers+1, s.limits.batchBytes)
 	s.queue.sink = s
 	return s, nil
 }

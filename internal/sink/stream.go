@@ -117,12 +117,7 @@ func (s *Stream) Write(rec *event.Record) error {
 // makeRoom sees to it that the part being filled takes an event of this size.
 func (s *Stream) makeRoom(size int) (err error) {
 	if p := s.filling; p != nil && !p.batchTakes(size, &s.limits) {
-		// Compressing here, while the events are in this core's cache, is cheapest. It also
-		// overlaps the requests under way, and keeps the reader from running far ahead.
-		p.body = s.sink.compressor.compress(s.appendFramed(nil, p.data), len(p.entries)-len(p.rejects))
-		if p.large && p.compressed() {
-			s.sink.parts.takeData(p)
-		}
+		p.full = true
 		s.Flush()
 	}
 	if s.ctx.Err() != nil {
@@ -172,10 +167,25 @@ func (s *Stream) Flush() {
 	if s.filling == nil {
 		return
 	}
+	s.seal(s.filling)
 	s.places <- struct{}{}
 	s.pending.Add(1)
 	s.sink.queue.add(s.filling)
 	s.filling = nil
+}
+
+// seal makes a part that is full or large into a batch by itself. It is compressed on
+// another core, while the reader goes on and earlier requests are under way.
+func (s *Stream) seal(p *part) {
+	if !p.full && (!p.large || !s.sink.compressor.active()) {
+		s.sink.parts.filled(p)
+		return
+	}
+	p.alone = true
+	p.sealing.Go(func() {
+		p.body = s.sink.compressor.compress(s.appendFramed(nil, p.data), len(p.entries)-len(p.rejects))
+		s.sink.parts.filled(p)
+	})
 }
 
 // Close returns after the last Commit: nil if every record was settled, and else why not.
