@@ -13,6 +13,10 @@ import (
 	"github.com/snapship/snapship/internal/sink/sinktest"
 )
 
+func TestContract(t *testing.T) {
+	sinktest.Contract(t, "type: elasticsearch, index: i", `{"errors":false}`)
+}
+
 func TestWireFormat(t *testing.T) {
 	check := func(keys string, meta event.Meta, rec event.Record, want string) {
 		t.Helper()

@@ -11,6 +11,11 @@ import (
 	"github.com/snapship/snapship/internal/sink/sinktest"
 )
 
+func TestContract(t *testing.T) {
+	sinktest.Contract(t, "type: logscale, token: t", `{"text":"Success","code":0}`)
+	sinktest.Contract(t, "type: splunk, token: t", `{"text":"Success","code":0}`)
+}
+
 func TestWireFormat(t *testing.T) {
 	check := func(keys string, meta event.Meta, rec event.Record, want string) {
 		t.Helper()

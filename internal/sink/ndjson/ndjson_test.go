@@ -1,14 +1,22 @@
 package ndjson_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/sink/ndjson"
 	"github.com/snapship/snapship/internal/sink/sinktest"
 )
+
+func TestContract(t *testing.T) {
+	sinktest.Contract(t, "type: http", "")
+}
 
 var testMeta = event.Meta{ID: "abc", Source: "s", Host: "h", Path: "/f", Modified: time.UnixMilli(1500)}
 
@@ -72,4 +80,25 @@ func TestARecordCannotOverwriteMetadata(t *testing.T) {
 func TestAnySuccessIsADelivery(t *testing.T) {
 	sinktest.CheckReply(t, sinktest.HTTP, sinktest.Keeping(204, ""), "abc", "", "")
 	sinktest.CheckReply(t, sinktest.HTTP, sinktest.Keeping(200, "OK", "Content-Type", "text/html"), "abc", "", "")
+}
+
+func FuzzJSONEncoders(f *testing.F) {
+	f.Add(`{"@collect.file":1,"k":{"a":"\u0040"}}`, "k", "/p\xff")
+	f.Add("plain \xff\x00", "message", "")
+	f.Fuzz(func(t *testing.T, data, field, path string) {
+		rec, meta := event.Record{Data: []byte(data)}, sinktest.Meta(path)
+		meta.ID, meta.Fields = "id", map[string]string{field: path}
+		if value := jsontext.Value(data); value.IsValid() && value.Kind() == '{' && value.Compact() == nil {
+			rec = event.Record{Data: value, Object: true}
+		}
+		for _, keys := range []string{sinktest.HTTP, sinktest.LogScale, sinktest.Splunk, sinktest.Elasticsearch} {
+			got := []byte(sinktest.Encoded(keys, meta, rec))
+			for line := range bytes.Lines(got) {
+				// Unlike encoding/json, jsontext also refuses repeated names and invalid UTF-8.
+				if !json.Valid(line) || !jsontext.Value(line).IsValid() {
+					t.Fatalf("%s: %q", keys, line)
+				}
+			}
+		}
+	})
 }

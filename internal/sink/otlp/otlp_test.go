@@ -19,6 +19,10 @@ import (
 	"github.com/snapship/snapship/internal/sink/sinktest"
 )
 
+func TestContract(t *testing.T) {
+	sinktest.Contract(t, "type: otlp", "")
+}
+
 // receive reads requests with OpenTelemetry's own generated code. Each event has the
 // attributes of its resource and record, its body as message, and its times.
 func receive(t *testing.T, keys string, answer func(*sinktest.Exchange)) sinktest.Rig {
