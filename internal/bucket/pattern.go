@@ -139,7 +139,8 @@ func Excludes(glob, objectURL string) bool {
 	glob = parameters.ReplaceAllString(glob, "")
 	if IsPattern(glob) {
 		var globScheme, globBucket string
-		if globScheme, globBucket, glob = splitURL(glob); globScheme != scheme || globBucket != bucket {
+		globScheme, globBucket, glob = splitURL(glob)
+		if globScheme != scheme || globBucket != bucket {
 			return false
 		}
 	} else {

@@ -118,7 +118,8 @@ func (r *rangeReader) Read(p []byte) (int, error) {
 		}
 	}
 	n, err := r.body.Read(p[:min(int64(len(p)), r.to-r.at)])
-	if r.at += int64(n); err == nil && r.at < r.to {
+	r.at += int64(n)
+	if err == nil && r.at < r.to {
 		return n, nil
 	}
 	_ = r.Close()
@@ -147,7 +148,8 @@ func (r *rangeReader) request() error {
 
 func (r *rangeReader) Close() error {
 	body := r.body
-	if r.body = nil; body == nil {
+	r.body = nil
+	if body == nil {
 		return nil
 	}
 	return body.Close()

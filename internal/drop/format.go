@@ -94,7 +94,8 @@ func (f *File) readLabel(label string, id ID) error {
 	if err != nil || len(names) != len(texts) {
 		return damaged("its label is garbled")
 	}
-	if f.Path = values.Get("path"); HashPath(f.Path) != id.PathHash {
+	f.Path = values.Get("path")
+	if HashPath(f.Path) != id.PathHash {
 		return damaged("the path in its label is not the one in its key")
 	}
 	if len(names) > 0 {
@@ -108,7 +109,8 @@ func (f *File) readLabel(label string, id ID) error {
 		f.Settings = []byte(values.Get("settings"))
 	}
 	if f.Stream == "" {
-		if f.SHA256 = values.Get("sha256"); !sha256Shape.MatchString(f.SHA256) {
+		f.SHA256 = values.Get("sha256")
+		if !sha256Shape.MatchString(f.SHA256) {
 			return damaged("the sha256 in its label is garbled")
 		}
 		return nil

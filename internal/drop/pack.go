@@ -97,7 +97,8 @@ func (e *exactly) Read(p []byte) (n int, _ error) {
 	if e.err == nil {
 		n, e.err = e.Reader.Read(p)
 	}
-	switch e.left -= int64(n); {
+	e.left -= int64(n)
+	switch {
 	case e.left < 0:
 		n, e.err = 0, fmt.Errorf("the file has grown: %w", ErrGone)
 	case e.left > 0 && e.err == io.EOF: // a wrapped EOF is no clean end
@@ -173,7 +174,8 @@ func (m *frameMaker) fill(raw []byte) ([]byte, error) {
 	}
 	for filled := 0; filled < len(raw); {
 		n, err := m.content.Read(raw[filled:])
-		if filled += n; err == io.EOF { //nolint:errorlint // a wrapped EOF is no clean end
+		filled += n
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is no clean end
 			m.left = 0
 			return raw[:filled], nil
 		} else if err != nil {

@@ -59,7 +59,8 @@ func (u *Unpacker) Unpack(ctx context.Context, object Stored) (File, error) {
 	if err := file.readLabel(label, id); err != nil {
 		return File{}, err
 	}
-	if file.Decoded = format == formatDecoded; file.Decoded != (PassOf(object.Key) >= 0) {
+	file.Decoded = format == formatDecoded
+	if file.Decoded != (PassOf(object.Key) >= 0) {
 		return File{}, damaged("its key does not fit its format, version %s", format)
 	}
 	if file.Decoded {

@@ -90,7 +90,8 @@ func (a *attempt) offer(c candidate) (backlog int) {
 	a.progress.takeOver(&a.unsent)
 	a.progress.update(func(item *ledger.Item) {
 		a.hash.store(item)
-		if item.Checkpoint.Found = nil; a.keptNone() || a.plan.chain.Private() {
+		item.Checkpoint.Found = nil
+		if a.keptNone() || a.plan.chain.Private() {
 			item.Checkpoint.Found = a.plan.chain.Found()
 		}
 	})

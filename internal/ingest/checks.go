@@ -40,7 +40,8 @@ func (a *attempt) clearSuspicion(ctx context.Context) error {
 	defer a.leave()
 	trial, read := a.plan.forFile(a.job.File), 0
 	_, err := trial.scan(ctx, a.job.File, a.item.Checkpoint.Position, func(rec *event.Record) error {
-		if read += len(rec.Data) + recordWeight; read > trialBytes {
+		read += len(rec.Data) + recordWeight
+		if read > trialBytes {
 			return io.EOF
 		}
 		if judge(trial.chain, rec) == kept {

@@ -103,7 +103,8 @@ func withEdge(cloud Settings, sent []byte) (_ Settings, notes []string, err erro
 	}
 	cloud.Decode, notes = fillIn(cloud.Decode, edge.Decode)
 	if edge.Transform.Applied != nil {
-		if cloud.Decode = edge.Decode; notes != nil {
+		cloud.Decode = edge.Decode
+		if notes != nil {
 			notes = []string{"the edge host has decoded the file with its own reading settings, which differ from the cloud's"}
 		}
 	}

@@ -83,7 +83,8 @@ func (r *resumer) load() (uploadID string) {
 		if err := json.Unmarshal(line, &e); err != nil {
 			continue // a kill cut it short
 		}
-		if r.parts[e.Part] = e; e.UploadID != "" {
+		r.parts[e.Part] = e
+		if e.UploadID != "" {
 			uploadID = e.UploadID
 		}
 	}

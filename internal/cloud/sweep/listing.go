@@ -79,7 +79,8 @@ func (s sweeping) walk(ctx context.Context, l listing, settled time.Time, hasTim
 		if !o.Modified.After(settled) {
 			objects = append(objects, o)
 		}
-		if listed++; listed%listStep == 0 {
+		listed++
+		if listed%listStep == 0 {
 			if err := step(o.Key); err != nil || listed >= maxListed || !hasTime() {
 				return errors.Join(missed, err)
 			}

@@ -35,7 +35,8 @@ func (s *Store) List(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Item,
 				yield(ledger.Item{}, err)
 				return
 			}
-			if pending = pending[1:]; more {
+			pending = pending[1:]
+			if more {
 				pending = append(pending, next)
 			}
 			for _, r := range rows {
@@ -132,7 +133,8 @@ func (s *Store) getBatch(ctx context.Context, keys []row, request types.KeysAndA
 			return nil, s.explain(err)
 		}
 		rows = append(rows, asRows(out.Responses[s.table])...)
-		if request.Keys = out.UnprocessedKeys[s.table].Keys; len(request.Keys) == 0 {
+		request.Keys = out.UnprocessedKeys[s.table].Keys
+		if len(request.Keys) == 0 {
 			break
 		}
 		if err := retry.Sleep(ctx, retry.Backoff{First: 25 * time.Millisecond, Max: 2 * time.Second}.After(try)); err != nil {
