@@ -27,12 +27,141 @@ linters:
     - wastedassign
   settings:
     depguard:
+      # Imports point one way. Each rule lists the packages of snapship that a part may use.
       rules:
-        options-flow-one-way:
+        leaves:
+          files: ["**/internal/event/**", "**/internal/match/**", "**/internal/retry/**", "**/internal/option/**", "**/internal/zone/**", "**/internal/localdb/**", "**/internal/heap/**", "**/internal/service/**", "!$test"]
+          list-mode: lax
+          deny: &snapship [{pkg: github.com/snapship/snapship/internal/, desc: see docs/architecture.md}]
+        drop:
+          files: ["**/internal/drop/**", "!$test"]
+          list-mode: lax
+          deny: *snapship
+          allow:
+            - github.com/snapship/snapship/internal/drop
+            - github.com/snapship/snapship/internal/event
+        secret:
+          files: ["**/internal/secret/**", "!$test"]
+          list-mode: lax
+          deny: *snapship
+          allow:
+            - github.com/snapship/snapship/internal/option
+            - github.com/snapship/snapship/internal/retry
+        bucket:
+          files: ["**/internal/bucket/**", "!$test"]
+          list-mode: lax
+          deny: *snapship
+          allow:
+            - github.com/snapship/snapship/internal/drop
+            - github.com/snapship/snapship/internal/match
+            - github.com/snapship/snapship/internal/retry
+        decode:
+          files: ["**/internal/decode/**", "!$test"]
+          list-mode: lax
+          deny: *snapship
+          allow:
+            - github.com/snapship/snapship/internal/decode
+            - github.com/snapship/snapship/internal/event
+            - github.com/snapship/snapship/internal/option
+        transform:
+          files: ["**/internal/transform/**", "!$test"]
+          list-mode: lax
+          deny: *snapship
+          allow:
+            - github.com/snapship/snapship/internal/event
+            - github.com/snapship/snapship/internal/option
+            - github.com/snapship/snapship/internal/transform
+            - github.com/snapship/snapship/internal/zone
+        sink:
+          files: ["**/internal/sink/**", "!$test"]
+          list-mode: lax
+          deny: *snapship
+          allow:
+            - github.com/snapship/snapship/internal/event
+            - github.com/snapship/snapship/internal/option
+            - github.com/snapship/snapship/internal/retry
+            - github.com/snapship/snapship/internal/sink
+        ledger:
+          files: ["**/internal/ledger/**", "!$test"]
+          list-mode: lax
+          deny: *snapship
+          allow:
+            - github.com/snapship/snapship/internal/drop
+            - github.com/snapship/snapship/internal/event
+            - github.com/snapship/snapship/internal/ledger
+            - github.com/snapship/snapship/internal/localdb
+            - github.com/snapship/snapship/internal/retry
+        ingest:
+          files: ["**/internal/ingest/**", "!$test"]
+          list-mode: lax
+          deny: *snapship
+          allow:
+            - github.com/snapship/snapship/internal/decode
+            - github.com/snapship/snapship/internal/drop
+            - github.com/snapship/snapship/internal/event
+            - github.com/snapship/snapship/internal/ledger
+            - github.com/snapship/snapship/internal/option
+            - github.com/snapship/snapship/internal/retry
+            - github.com/snapship/snapship/internal/sink
+            - github.com/snapship/snapship/internal/transform
+        ship:
+          files: ["**/internal/ship/**", "!$test"]
+          list-mode: lax
+          deny: *snapship
+          allow:
+            - github.com/snapship/snapship/internal/bucket
+            - github.com/snapship/snapship/internal/decode
+            - github.com/snapship/snapship/internal/drop
+            - github.com/snapship/snapship/internal/event
+            - github.com/snapship/snapship/internal/ingest
+            - github.com/snapship/snapship/internal/ledger
+            - github.com/snapship/snapship/internal/option
+            - github.com/snapship/snapship/internal/retry
+        watch:
+          files: ["**/internal/watch/**", "!$test"]
+          list-mode: lax
+          deny: *snapship
+          allow:
+            - github.com/snapship/snapship/internal/bucket
+            - github.com/snapship/snapship/internal/decode
+            - github.com/snapship/snapship/internal/drop
+            - github.com/snapship/snapship/internal/event
+            - github.com/snapship/snapship/internal/ledger
+            - github.com/snapship/snapship/internal/localdb
+            - github.com/snapship/snapship/internal/match
+            - github.com/snapship/snapship/internal/retry
+            - github.com/snapship/snapship/internal/watch
+        catalog:
+          files: ["**/internal/catalog/**", "!$test"]
+          list-mode: lax
+          deny: *snapship
+          allow:
+            - github.com/snapship/snapship/internal/bucket
+            - github.com/snapship/snapship/internal/catalog
+            - github.com/snapship/snapship/internal/drop
+            - github.com/snapship/snapship/internal/ledger
+            - github.com/snapship/snapship/internal/match
+            - github.com/snapship/snapship/internal/option
+            - github.com/snapship/snapship/internal/zone
+        cloud:
+          files: ["**/internal/cloud/**", "!$test"]
+          list-mode: lax
+          deny: *snapship
+          allow:
+            - github.com/snapship/snapship/internal/bucket
+            - github.com/snapship/snapship/internal/catalog
+            - github.com/snapship/snapship/internal/cloud
+            - github.com/snapship/snapship/internal/drop
+            - github.com/snapship/snapship/internal/ingest
+            - github.com/snapship/snapship/internal/ledger
+            - github.com/snapship/snapship/internal/retry
+        top:
           files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
+          list-mode: lax
           deny:
-            - pkg: github.com/snapship/snapship/internal/config$
-              desc: only cli and the mains read the config; other packages own their options
+            - {pkg: github.com/snapship/snapship/internal/config, desc: only cli and the mains read the config; other packages own their options}
+            - {pkg: github.com/snapship/snapship/internal/cli, desc: only the main imports cli}
+            - {pkg: github.com/snapship/snapship/internal/agent, desc: only cli imports agent}
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     nolintlint:
