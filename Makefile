@@ -50,7 +50,7 @@ soak: ## Run the fault test over 2,000 schedules, and the tests of following ove
 	$(GO) test ./internal/watch -run TestRollover -timeout 2h -rollovers 2400
 	$(GO) test ./internal/watch -run TestFollowingAgainstAModel -timeout 2h -models 2400
 
-bench: programs bin/vlagent bin/duckdb ## Measure speed and memory; CORPUS=DIR uses your own files, BENCH=FLAGS selects
+bench: programs bin/vlagent bin/duckdb bin/calamine-python ## Measure speed and memory; CORPUS=DIR uses your own files, BENCH=FLAGS selects
 	$(BUILD) -o bin/ ./bench/...
 	bin/bench -corpus '$(CORPUS)' $(BENCH)
 
@@ -108,6 +108,10 @@ bin/vlagent: $(TOOLS)/vlagent
 bin/duckdb:
 	micromamba create --yes --quiet --prefix '$(CURDIR)/.tools/duckdb' --channel conda-forge duckdb-cli=1.5.1
 	mkdir -p bin && ln -sf ../.tools/duckdb/bin/duckdb $@
+
+bin/calamine-python:
+	micromamba create --yes --quiet --prefix '$(CURDIR)/.tools/calamine' --channel conda-forge python=3.12 python-calamine=0.6.1
+	mkdir -p bin && ln -sf ../.tools/calamine/bin/python $@
 
 servers: $(addprefix $(TOOLS)/,aws-lambda-rie victoria-logs nfpm) # and what conda-forge has ready-built
 	@cmp -s localstack/servers.yml $(SERVERS)/servers.yml || { \

@@ -50,8 +50,8 @@ func (j job) toOutput(who string, command func(output string) *exec.Cmd) sample 
 
 var verified = map[string]bool{}
 
-func snapship(dir string, args ...string) *exec.Cmd {
-	command := program("snapship", args...)
+func (j job) snapship(dir string, args ...string) *exec.Cmd {
+	command := programAt(filepath.Join(cmp.Or(j.build, programs), "snapship"), args...)
 	command.Dir = dir
 	return command
 }
@@ -60,31 +60,31 @@ func (j job) cat() sample {
 	j.sink = "type: stdout"
 	dir := j.config("")
 	return j.toOutput("cat", func(string) *exec.Cmd {
-		return snapship(dir, append([]string{"cat", "-c", "snapship.yaml"}, j.files()...)...)
+		return j.snapship(dir, append([]string{"cat", "-c", "snapship.yaml"}, j.files()...)...)
 	})
 }
 
 func (j job) run() sample {
 	return j.toReceiver("run", func(receiver server) sample {
-		return measure(snapship(j.config(receiver.url), "run", "--once"), nil)
+		return measure(j.snapship(j.config(receiver.url), "run", "--once"), nil)
 	})
 }
 
 func (j job) runToStdout() sample {
-	return j.toOutput("run", func(string) *exec.Cmd { return snapship(j.config(""), "run", "--once") })
+	return j.toOutput("run", func(string) *exec.Cmd { return j.snapship(j.config(""), "run", "--once") })
 }
 
 func (j job) runToFile() sample {
 	j.sink = "type: file, path: out.ndjson"
 	dir := j.config("")
 	defer os.RemoveAll(dir) //nolint:errcheck // all is removed at the end
-	s := measure(snapship(dir, "run", "--once"), nil)
+	s := measure(j.snapship(dir, "run", "--once"), nil)
 	j.verify("run", countLines(exec.Command("cat", filepath.Join(dir, "out.ndjson"))))
 	return s
 }
 
 func (j job) shipTo(cloud server, dir string) sample {
-	command := snapship(dir, "ship", "--once")
+	command := j.snapship(dir, "ship", "--once")
 	command.Env = append(command.Env, cloud.variables...)
 	s := measure(command, nil)
 	var objects int64
@@ -106,7 +106,7 @@ func (j job) function() sample {
 	return j.toReceiver("function", func(receiver server) sample {
 		dir := j.config(receiver.url)
 		j.shipTo(cloud, dir)
-		return invoke(cloud, dir)
+		return j.invoke(cloud, dir)
 	})
 }
 
@@ -114,11 +114,11 @@ func (j job) function() sample {
 func (j job) functionStart() sample {
 	cloud := serve("cloud")
 	defer cloud.stop()
-	return invoke(cloud, j.config("http://127.0.0.1:1"))
+	return j.invoke(cloud, j.config("http://127.0.0.1:1"))
 }
 
-func invoke(cloud server, dir string) sample {
-	command := program("ingest")
+func (j job) invoke(cloud server, dir string) sample {
+	command := programAt(filepath.Join(cmp.Or(j.build, programs), "ingest"))
 	command.Env = slices.Concat(cloud.variables, []string{"SNAPSHIP_CONFIG=" + filepath.Join(dir, "snapship.yaml")})
 	return measure(command, func() { cloud.ask("/drained") })
 }
@@ -146,11 +146,23 @@ func (j job) vlagent() sample {
 }
 
 func (j job) duckdbTo(output string) *exec.Cmd {
+	table := "read_csv('%s', all_varchar = true, header = true)"
+	if filepath.Ext(j.files()[0]) == ".parquet" {
+		table = "read_parquet('%s')"
+	}
 	return program("duckdb", "-no-init", "-c", fmt.Sprintf("SET threads = 1; SET autoinstall_known_extensions = false;"+
-		"COPY (FROM read_csv('%s', all_varchar = true, header = true)) TO '%s' (FORMAT json, USE_TMP_FILE false)", j.files()[0], output))
+		"COPY (FROM "+table+") TO '%s' (FORMAT json, USE_TMP_FILE false)", j.files()[0], output))
 }
 
 func (j job) duckdb() sample { return j.toOutput("duckdb", j.duckdbTo) }
+
+// calamine only reads the rows into Python's objects, and prints a line end for each.
+func (j job) calamine() sample {
+	const script = `import sys, python_calamine
+rows = python_calamine.CalamineWorkbook.from_path(sys.argv[1]).get_sheet_by_index(0).iter_rows()
+print(end="\n" * (sum(1 for _ in rows) - 1))`
+	return j.toOutput("calamine", func(string) *exec.Cmd { return program("calamine-python", "-c", script, j.files()[0]) })
+}
 
 // duckdbGzip writes a file, since DuckDB compresses nothing else.
 func (j job) duckdbGzip() sample {

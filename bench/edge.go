@@ -26,7 +26,7 @@ func watchEdge() {
 	for _, latency := range []string{"0ms", "100ms"} {
 		j := job{input: small, latency: latency, settles: true}
 		t.add("20,000 files of 2 KB, latency "+latency, j, func() sample {
-			return j.toReceiver("run", func(receiver server) sample { return measure(limited(j.config(receiver.url), "--once"), nil) })
+			return j.toReceiver("run", func(receiver server) sample { return measure(j.limited(j.config(receiver.url), "--once"), nil) })
 		})
 	}
 	t.measure()
@@ -36,8 +36,8 @@ func watchEdge() {
 }
 
 // limited is `snapship run` with 128 descriptors.
-func limited(dir string, flags ...string) *exec.Cmd {
-	command := snapship(dir, append([]string{"run"}, flags...)...)
+func (j job) limited(dir string, flags ...string) *exec.Cmd {
+	command := j.snapship(dir, append([]string{"run"}, flags...)...)
 	command.Path, command.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -n 128 && exec "$@"`, "sh"}, command.Args...)
 	return command
 }
@@ -52,10 +52,10 @@ func (j job) printIdle(name string) {
 	receiver := j.startReceiver()
 	defer receiver.stop()
 	dir := j.config(receiver.url)
-	measure(limited(dir, "--once"), nil)
+	measure(j.limited(dir, "--once"), nil)
 
 	var busy, slowest time.Duration
-	command := limited(dir)
+	command := j.limited(dir)
 	s := measure(command, func() {
 		time.Sleep(warmUp)
 		busy = -cpuSoFar(command.Process)

@@ -19,7 +19,7 @@ type input struct {
 	kind corpus.Kind
 	// size is that of all files, and each that of one; zero makes a single file.
 	size, each int64
-	// pack is a shell command that replaces the file "$1" with a compressed one.
+	// pack is a shell command that replaces the file "$1" with another form of it. $BIN is bin.
 	pack string
 
 	once           sync.Once
@@ -37,6 +37,7 @@ func (in *input) ready() *input {
 		if in.pack != "" {
 			command := exec.Command("sh", "-c", in.pack, "sh", in.kind.File)
 			command.Dir, command.Stderr = in.dir, os.Stderr
+			command.Env = append(os.Environ(), "BIN="+must(filepath.Abs(programs)))
 			check(command.Run())
 		}
 	})
@@ -62,6 +63,8 @@ type job struct {
 	*input
 	source, sink string
 	latency      string
+	// build is the directory of snapship and its functions, unless that is bin.
+	build string
 	// settles keeps the default settleTime, which otherwise would count as wall time.
 	settles bool
 }

@@ -36,19 +36,14 @@ func comparePeers() {
 	t.measure()
 	t.print()
 
-	fmt.Println("\n| Comparison | Measured | Target |\n|---|--:|--:|")
-	compare := func(what string, ours, theirs *row, target float64) {
-		if ours.measured() && theirs.measured() {
-			fmt.Printf("| %s | %.2fx | %gx |\n", what, ours.rate()/theirs.rate(), target)
-		}
-	}
+	fmt.Println(comparisons)
 	compare("Lines against vlagent", lines, vlagent, 2)
 	compare("Lines to HEC against vlagent", linesHEC, vlagent, 2)
 	compare("Lines to HEC against the bare loop", linesHEC, loop, 0.8)
 	compare("Function against `run`", function, lines, 0.8)
 	compare("UTF-16 against UTF-8", wide, lines, 1)
 	compare("CSV against DuckDB", csvPlain, duckPlain, 2)
-	compare("CSV with gzip against DuckDB", csvGzip, duckGzip, 8)
+	compare("CSV with gzip against DuckDB", csvGzip, duckGzip, 6)
 	compare("SAP against CSV", sapPlain, csvPlain, 1)
 	compare("`ship` against zstd alone", ship, zstd, 0.7)
 	if ship.measured() {

@@ -27,7 +27,11 @@ type sample struct {
 
 // program is one of those in bin, which `make bench` builds.
 func program(name string, args ...string) *exec.Cmd {
-	command := exec.Command(must(filepath.Abs(filepath.Join(programs, name))), args...)
+	return programAt(filepath.Join(programs, name), args...)
+}
+
+func programAt(path string, args ...string) *exec.Cmd {
+	command := exec.Command(must(filepath.Abs(path)), args...)
 	command.Env = []string{"HOME=" + os.DevNull, "AWS_EC2_METADATA_DISABLED=true"}
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // a failed benchmark leaves nothing running
 	return command

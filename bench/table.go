@@ -69,3 +69,12 @@ func medianOf[T cmp.Ordered](samples []sample, figure func(sample) T) T {
 	slices.Sort(values)
 	return values[len(values)/2]
 }
+
+const comparisons = "\n| Comparison | Measured | Target |\n|---|--:|--:|"
+
+// compare prints a row of comparisons.
+func compare(what string, ours, theirs *row, target float64) {
+	if ours.measured() && theirs.measured() {
+		fmt.Printf("| %s | %.2fx | %gx |\n", what, ours.rate()/theirs.rate(), target)
+	}
+}

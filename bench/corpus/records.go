@@ -56,9 +56,7 @@ func (w *world) sentence() string {
 func (w *world) logLine() string {
 	switch w.n / 2000 % 4 {
 	case 0:
-		return fmt.Sprintf("%s - %s [%s] \"%s %s HTTP/1.1\" %s %d \"-\" \"%s\"\n", w.address(), w.user(), w.now.Format("02/Jan/2006:15:04:05 -0700"),
-			w.oneOf("GET", "GET", "POST", "PUT"), w.url(), w.status(), w.skewed(20_000), w.oneOf(
-				"Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 Chrome/131.0 Safari/537.36", "okhttp/4.12.0", "curl/8.5.0"))
+		return w.accessLine()
 	case 1:
 		return fmt.Sprintf("%s erp-01 sshd[%d]: %s for %s from %s port %d ssh2\n", w.now.Format(time.Stamp), 20_000+w.n/3%9000,
 			w.oneOf("Accepted publickey", "Failed password", "Accepted password"), w.user(), w.address(), 32_768+w.IntN(28_000))
@@ -67,6 +65,12 @@ func (w *world) logLine() string {
 	}
 	return fmt.Sprintf("%s %s dfs.DataNode$PacketResponder: Received block blk_%d of size %d from /%s\n",
 		w.now.Format("060102 150405"), w.level(), w.Int64(), 67_108_864>>w.skewed(4), w.address())
+}
+
+func (w *world) accessLine() string {
+	return fmt.Sprintf("%s - %s [%s] \"%s %s HTTP/1.1\" %s %d \"-\" \"%s\"\n", w.address(), w.user(), w.now.Format("02/Jan/2006:15:04:05 -0700"),
+		w.oneOf("GET", "GET", "POST", "PUT"), w.url(), w.status(), w.skewed(20_000), w.oneOf(
+			"Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 Chrome/131.0 Safari/537.36", "okhttp/4.12.0", "curl/8.5.0"))
 }
 
 func (w *world) applicationLine() string {
