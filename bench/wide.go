@@ -8,6 +8,9 @@ import (
 	"github.com/snapship/snapship/bench/corpus"
 )
 
+const accessLog = `^(?P<ip>\S+) \S+ (?P<user>\S+) \[(?P<time>[^]]+)\] "(?P<method>\S+) (?P<path>\S+) (?P<protocol>[^"]+)" ` +
+	`(?P<status>\d{3}) (?P<bytes>\d+|-) "(?P<referrer>[^"]*)" "(?P<agent>[^"]*)"`
+
 // goWide times every kind of input and setting through every interface.
 func goWide() {
 	of := func(kind corpus.Kind) *input { return &input{kind: kind, size: *size} }
@@ -46,6 +49,10 @@ func goWide() {
 		{"Lines, `regex_filter`", job{input: logs, source: `transforms: [{type: regex_filter, mode: exclude, pattern: 'TRACE|health(z|check)'}]`}},
 		{"CSV, `filter`", job{input: csv, source: auto + `transforms: [{type: filter, expression: '$.status >= 200'}]`}},
 		{"CSV, `timestamp`", job{input: csv, source: auto + "timestamp: {field: created}"}},
+		{"CSV, `drop_fields`", job{input: csv, source: auto + "transforms: [{type: drop_fields, fields: [user, amount]}]"}},
+		{"CSV, `rename_fields`", job{input: csv, source: auto + "transforms: [{type: rename_fields, fields: {user: who, amount: sum}}]"}},
+		{"Lines, `redact`, all detectors", job{input: logs, source: "transforms: [{type: redact, detect: [email, ipv4, ipv6, iban, card, jwt, aws_key, bearer]}]"}},
+		{"Access log, `parse`", job{input: of(corpus.WebLog), source: "transforms: [{type: parse, pattern: '" + accessLog + "'}]"}},
 		{"JSON Lines, `static_fields`", job{input: json, source: auto + "transforms: [{type: static_fields, fields: {site: berlin}}]"}},
 		{"JSON Lines, `allOrNothing`", job{input: json, source: auto + "allOrNothing: true"}},
 		{"2 KB files of lines", small(logKind)},
