@@ -74,6 +74,10 @@ func Open(ctx context.Context, opts Options) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	if store.Created != "" {
+		// A relative dataDirectory and another working directory must not resend everything unnoticed.
+		opts.Log.Info("first start with this state: existing files will be sent, unless processExisting or maxAge skips them", "state", store.Created)
+	}
 	a := &Agent{store: store, totals: newTotals(), history: newHistory(), reloads: make(chan reload)}
 	if err := a.start(ctx, opts); err != nil {
 		return nil, errors.Join(err, a.Close())

@@ -25,6 +25,8 @@ type DB struct {
 	db      *localdb.DB
 	purpose Purpose
 	release func() error
+	// Created is the full path of the state if Open has made it, and otherwise empty.
+	Created string
 }
 
 func file(dir string, purpose Purpose) string {
@@ -42,7 +44,12 @@ func Open(dir string, purpose Purpose) (*DB, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("%s: %w", dir, ErrLocked)
 	}
-	return open(dir, purpose, lock.Unlock)
+	_, missing := os.Stat(file(dir, purpose))
+	s, err := open(dir, purpose, lock.Unlock)
+	if err == nil && missing != nil {
+		s.Created, _ = filepath.Abs(file(dir, purpose))
+	}
+	return s, err
 }
 
 func open(dir string, purpose Purpose, release func() error) (*DB, error) {
@@ -50,7 +57,7 @@ func open(dir string, purpose Purpose, release func() error) (*DB, error) {
 	if err != nil {
 		return nil, errors.Join(err, release())
 	}
-	return &DB{db, purpose, release}, nil
+	return &DB{db: db, purpose: purpose, release: release}, nil
 }
 
 // Inspect opens the state for reading, also beside a running process. It gives
@@ -60,7 +67,7 @@ func Inspect(dir string, purpose Purpose) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &DB{db, purpose, func() error { return nil }}, nil
+	return &DB{db: db, purpose: purpose, release: func() error { return nil }}, nil
 }
 
 // Scratch opens a copy of the state that Close deletes.
