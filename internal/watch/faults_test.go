@@ -246,7 +246,7 @@ func TestOneFileGoesPastOneThatTheSinkSuspects(t *testing.T) {
 		t.Run(fmt.Sprint("sinkTakesOthers=", sinkTakesOthers), func(t *testing.T) {
 			simulate(t, func(r *rig) {
 				r.source.Ordered = true
-				for _, name := range strings.Fields("1 2 3 4 5 6") {
+				for name := range strings.FieldsSeq("1 2 3 4 5 6") {
 					r.write(name, name+"\n")
 				}
 				var tried string

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,13 +53,13 @@ func (r *rig) expectFailed(want string) {
 	r.Helper()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	got := ""
+	var got []string
 	for _, p := range r.progress {
 		if p.state == ledger.Failed {
-			got += strings.TrimPrefix(p.file.Path, r.dir+string(os.PathSeparator))
+			got = append(got, filepath.Base(p.file.Path))
 		}
 	}
-	if got != want {
+	if strings.Join(got, " ") != want {
 		r.Errorf("%q failed, want %q\n%s", got, want, &r.log)
 	}
 }
@@ -262,7 +263,7 @@ func TestDebugSaysWhyEachFileWasOrWasNotTaken(t *testing.T) {
 		r.source.Include = []string{r.path("*.csv"), r.path("*.log*")}
 		r.source.Exclude, r.source.ExcludeExtensions, r.source.FileRegex = []string{"private*"}, []string{"gz"}, regexp.MustCompile(`^[a-z]`)
 		r.put("old.log", "old\n", 0, time.Now().Add(-2*time.Hour))
-		for _, name := range strings.Fields("new.log a.txt private.log a.log.gz 1.log a.log.part sub.log/a.log") {
+		for name := range strings.FieldsSeq("new.log a.txt private.log a.log.gz 1.log a.log.part sub.log/a.log") {
 			r.write(name, "new\n")
 		}
 		r.start()

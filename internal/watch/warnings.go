@@ -28,6 +28,7 @@ type cause struct {
 	said  int
 }
 
+// NewWarnings writes to log.
 func NewWarnings(log *slog.Logger) *Warnings {
 	return &Warnings{log: log, byPath: map[string][]*cause{}, causes: map[string]*cause{}}
 }
@@ -74,6 +75,7 @@ func rootOf(err error) error {
 	return err
 }
 
+// Warn is Log at level warn.
 func (c *Warnings) Warn(message, path string, err error) bool {
 	return c.Log(slog.LevelWarn, message, path, err)
 }
