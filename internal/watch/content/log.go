@@ -13,20 +13,6 @@ import (
 	"github.com/snapship/snapship/internal/watch/disk"
 )
 
-const (
-	printHead = 256
-	// PrintTail is how many bytes before its end a Print covers.
-	PrintTail = 4 << 10
-)
-
-// Print recognises the first End bytes of a followed file, by their two ends.
-type Print struct {
-	End  int64  `json:"end,omitzero"`
-	Head []byte `json:"head,omitzero"`
-	// Tail is a hash.
-	Tail string `json:"tail,omitzero"`
-}
-
 // Log is an open followed file. Offsets count what it says: the bytes under any
 // compression, and after the hole that a writer leaves who goes on in a truncated file.
 type Log struct {
@@ -182,7 +168,7 @@ func (l *Log) Print(end int64) (Print, error) {
 	if err != nil || int64(len(tail)) < end-from || int64(len(l.Head)) < min(end, printHead) {
 		return Print{}, err
 	}
-	l.last = Print{End: end, Head: l.Head[:min(end, printHead)], Tail: HashBytes(tail)}
+	l.last = NewPrint(end, l.Head[:min(end, printHead)], tail)
 	return l.last, nil
 }
 
@@ -205,7 +191,7 @@ func (l *Log) WholePrint(limit int64) (Print, error) {
 // Begins reports whether the file begins with what p was taken of. An empty print
 // says nothing of any file.
 func (l *Log) Begins(p Print) (bool, error) {
-	if p.End == 0 || !bytes.HasPrefix(l.Head, p.Head) {
+	if p.End == 0 || !p.HeadIn(l.Head) {
 		return false, nil
 	}
 	own, err := l.Print(p.End)

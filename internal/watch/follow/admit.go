@@ -174,7 +174,7 @@ func (r *round) admit(ctx context.Context, seen *sighting, l *content.Log) error
 func (r *round) mayHaveMovedTo(ctx context.Context, seen *sighting, l *content.Log) bool {
 	related := slices.Concat(r.index.byInode[seen.Inode], r.nearestOriginals(seen, l))
 	return slices.ContainsFunc(related, func(st *stream) bool {
-		if st.isLost() || !st.sends() || !agree(l.Head, st.Tail.Print.Head) {
+		if st.isLost() || !st.sends() || !st.Tail.Print.Agrees(l.Head) {
 			return false
 		}
 		var holds bool

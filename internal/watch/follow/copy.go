@@ -75,7 +75,7 @@ func (r *round) mayBeOriginals(ctx context.Context, seen *sighting, l *content.L
 		}
 	}
 	// What several streams begin with is a banner, and says nothing.
-	if alike := r.index.byHead[string(l.Head)]; len(alike) == 1 && alike[0].seen != nil && distinct(l) {
+	if alike := r.index.byHead[content.HashBytes(l.Head)]; len(alike) == 1 && alike[0].seen != nil && distinct(l) {
 		files = append(files, alike[0].seen)
 	}
 	return slices.DeleteFunc(files, func(other *sighting) bool {
@@ -87,7 +87,7 @@ func (r *round) mayBeOriginals(ctx context.Context, seen *sighting, l *content.L
 // nearestOriginals gives a few of the streams from whose names that of a file is derived, and that begin like it.
 func (r *round) nearestOriginals(seen *sighting, l *content.Log) []*stream {
 	streams := slices.DeleteFunc(r.originals(seen, rotation.Rotated, rotation.Numbered, rotation.Copied), func(st *stream) bool {
-		return st.isLost() || !agree(l.Head, st.Tail.Print.Head)
+		return st.isLost() || !st.Tail.Print.Agrees(l.Head)
 	})
 	slices.SortFunc(streams, func(a, b *stream) int { return b.Started.Compare(a.Started) })
 	return streams[:min(len(streams), maxOriginals)]

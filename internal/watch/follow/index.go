@@ -46,7 +46,7 @@ func (x *index) add(st *stream) {
 		}
 	}
 	if st.sends() {
-		x.byHead[string(st.Tail.Print.Head)] = append(x.byHead[string(st.Tail.Print.Head)], st)
+		x.byHead[st.Tail.Print.Head] = append(x.byHead[st.Tail.Print.Head], st)
 	}
 	key := likeness{st.At.Time().Unix(), st.At.Size, ""}
 	if !st.Packed && st.Tail.Print.End == st.At.Size {

@@ -312,7 +312,7 @@ func (r *round) continueIn(by clue, seen *sighting, l *content.Log, candidates [
 // continuesIn applies the conditions of a clue for which the file must be read.
 func (st *stream) continuesIn(by clue, strict bool, seen *sighting, l *content.Log) (bool, error) {
 	switch {
-	case !agree(l.Head, st.Tail.Print.Head):
+	case !st.Tail.Print.Agrees(l.Head):
 		return false, nil
 	case by == sameInode && !st.bornAs(l):
 		return false, nil

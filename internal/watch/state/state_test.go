@@ -47,7 +47,7 @@ func samples() []state.Record {
 		Version: drop.Version{Source: "logs", Host: "erp-01", Path: "/var/log/app.log", Modified: at(0), Size: 4, Stream: "S1", Offset: 4},
 		Tail: &state.Tail{
 			Start: event.Position{Offset: 4, Records: 1, Lines: 1, Head: []byte(`{}`)}, Next: event.Position{Offset: 8, Records: 2, Lines: 2},
-			Print: content.Print{End: 8, Head: []byte("one\ntwo\n"), Tail: content.HashBytes([]byte("one\ntwo\n"))},
+			Print: content.NewPrint(8, []byte("one\ntwo\n"), []byte("one\ntwo\n")),
 			Skip:  1, Complete: true, Horizon: 2, FirstModified: 3, Closed: true,
 		},
 		At: file("/var/log/app.log", 8), State: ledger.Waiting, Error: "the network is down", Started: at(2),

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/snapship/snapship/internal/event"
@@ -76,7 +75,7 @@ type Segment struct {
 // HeldBy reports whether a file holds the stream of r. It spares inflating an archive that was only renamed.
 func (r Record) HeldBy(l *content.Log) (bool, error) {
 	if l.Packed && r.Packed && l.Size == r.At.Size && l.Modified == r.At.Modified {
-		return bytes.HasPrefix(l.Head, r.Tail.Print.Head), nil
+		return r.Tail.Print.HeadIn(l.Head), nil
 	}
 	return l.Begins(r.Tail.Print)
 }
