@@ -131,6 +131,28 @@ func TestFileThatItsWriterTakesBack(t *testing.T) {
 	})
 }
 
+func TestFileThatIsFinishedAndRenamedDuringAStop(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.write("app.log.1", "1\n")
+		r.start()
+		r.pass(time.Millisecond)
+		r.stop()
+		r.append("app.log.1", "2\n")
+		r.rename("app.log.1", "app.log.2")
+		r.write("app.log.1", "3\n")
+		r.onceOK("1", "2", "3")
+		r.rename("app.log.2", "app.log.3")
+		r.write("new", "4\n")
+		r.start()
+		r.pass(time.Millisecond)
+		r.stop()
+		r.append("new", "5\n")
+		r.rename("new", "newer")
+		r.onceOK("4", "5")
+		r.expectReceipts()
+	})
+}
+
 func TestFinishedFileThatIsRotatedAwayHasNotFailed(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.write("old.1", "old\n")

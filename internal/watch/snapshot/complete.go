@@ -25,7 +25,7 @@ var errStillWritten = errors.New("the file is open for writing or keeps changing
 // verdict is what one scan makes of a file that is not yet queued.
 type verdict struct {
 	complete bool
-	// reason is why the file waits, if that is for more than its first settle time.
+	// reason is why the file waits, unless it was found long after its last change.
 	reason state.Reason
 	// again is when another look may tell more. It is zero if there is no knowing, and
 	// newer files then go past this one.
@@ -91,6 +91,8 @@ func (t *task) judge(start, now time.Time) verdict {
 		return verdict{complete: true} // an object appears whole
 	case (first || start.Before(settled)) && t.restless:
 		return verdict{reason: state.Changing, again: settled}
+	case (first || start.Before(settled)) && t.still.Sub(t.lastChange()) < max(s.SettleTime, time.Second):
+		return verdict{reason: state.Settling, again: settled}
 	case first || start.Before(settled):
 		return verdict{again: settled}
 	case !s.hasMarker(t.file):
@@ -115,8 +117,10 @@ func (t *task) judge(start, now time.Time) verdict {
 // Its own times are believed unless it was seen to change: the clock of a share may be behind.
 func (t *task) abandoned(now time.Time) bool {
 	return now.Sub(t.still) > abandonedAfter ||
-		!t.restless && now.Sub(time.Unix(0, max(t.file.Changed, t.file.Modified))) > abandonedAfter
+		!t.restless && now.Sub(t.lastChange()) > abandonedAfter
 }
+
+func (t *task) lastChange() time.Time { return time.Unix(0, max(t.file.Changed, t.file.Modified)) }
 
 // inspect says what speaks against reading a settled file now. Unless it is strict, only a
 // writer does. A file that cannot be opened is left to its job, which reports that.

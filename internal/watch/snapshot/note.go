@@ -43,7 +43,7 @@ func (t *task) needsNote(now time.Time) bool {
 		return t.note.reason != "" || t.note.stale
 	case t.note.stale && now.Sub(t.note.saved) > noteRefresh:
 		return true
-	case v.reason == state.Changing && t.note.reason != state.Empty && t.note.reason != "":
+	case v.reason == state.Changing && !slices.Contains([]state.Reason{"", state.Settling, state.Empty}, t.note.reason):
 		return false // a writer that pauses would have every pause saved
 	default:
 		return v.reason != t.note.reason && v.reason != ""

@@ -10,6 +10,7 @@ type Reason string
 
 // Why a file is waiting. With no Reason it waits for its turn, or for what Record.Error says.
 const (
+	Settling       Reason = "settling"
 	OpenForWriting Reason = "open"
 	Changing       Reason = "changing"
 	Empty          Reason = "empty"
@@ -35,6 +36,7 @@ const (
 const Vanished Reason = "vanished"
 
 var reasonTexts = map[Reason]string{
+	Settling:       "it was written a moment ago, and has yet to settle",
 	OpenForWriting: "a process has it open for writing",
 	Changing:       "it keeps changing",
 	Empty:          "it is empty, so its writer may not have begun",
