@@ -107,7 +107,7 @@ func explain(at drop.Object, err error) error {
 	case code == "InvalidRange", code == "PreconditionFailed":
 		err = errReplaced
 	case code == "InvalidObjectState":
-		err = drop.ErrArchived
+		err = fmt.Errorf("%s: %w", code, drop.ErrArchived)
 	case errors.Is(err, io.EOF):
 		err = errors.New(err.Error()) // a closed connection must never pass for the end of the object
 	}
