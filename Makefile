@@ -17,7 +17,7 @@ LINTER ?= $(TOOLS)/golangci-lint
 # OpenSearch will not run as root, and its user may not be able to enter root's checkout.
 SERVERS ?= $(if $(filter 0,$(shell id -u)),/var/cache/snapship-test-servers,$(CURDIR)/.tools/servers)
 
-.PHONY: build programs test lint soak bench demo local integration servers localstack deploy dist image clean help FORCE
+.PHONY: build programs test lint soak fuzz bench demo local integration servers localstack deploy dist image clean help FORCE
 .DELETE_ON_ERROR:
 
 build: ## Build bin/snapship
@@ -45,10 +45,17 @@ lint: $(LINTER) ## Run go vet and golangci-lint
 	$(GO_ENV) $(LINTER) run
 	$(GO_ENV) GOOS=windows $(LINTER) run ./internal/service
 
-soak: ## Run the fault test over 2,000 schedules, and the tests of following over 2,400 each
+soak: ## Run the fault test over 2,000 schedules, the tests of following over 2,400 each, and fuzzing
 	$(GO) test ./internal/faulttest -run TestSchedules -timeout 2h -schedules 2000
 	$(GO) test ./internal/watch -run TestRollover -timeout 2h -rollovers 2400
 	$(GO) test ./internal/watch -run TestFollowingAgainstAModel -timeout 2h -models 2400
+	$(MAKE) fuzz FUZZTIME=1m
+
+FUZZTIME ?= 2s
+fuzz: ## Fuzz each parser of files for FUZZTIME
+	@set -e; grep -ro --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' internal/decode | sed 's|/[^/]*:func | |' | while read -r dir target; do \
+		echo "$$target"; $(GO) test "./$$dir" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s; \
+	done
 
 bench: programs bin/vlagent bin/duckdb bin/calamine-python ## Measure speed and memory; CORPUS=DIR uses your own files, BENCH=FLAGS selects
 	$(BUILD) -o bin/ ./bench/...

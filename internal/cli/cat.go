@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"reflect"
 	"regexp"
 	"strings"
 
@@ -16,8 +15,10 @@ import (
 
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/match"
+	"github.com/snapship/snapship/internal/propose"
 	"github.com/snapship/snapship/internal/transform/filter"
 )
 
@@ -68,7 +69,7 @@ func (a *app) catCommand() *cobra.Command {
 	flags.StringArrayVar(&f.filters, "filter", nil, "keep only the records for which this `expression` holds")
 	flags.Int64Var(&f.limit, "limit", 0, "stop after this many events")
 	flags.StringVar(&f.source, "source", "", "read with the settings of this source of the config")
-	flags.BoolVar(&f.printConfig, "print-config", false, "write the source block that gives these events, instead of the events")
+	flags.BoolVar(&f.printConfig, "print-config", false, "propose a source for these files, instead of printing their events")
 	return command
 }
 
@@ -137,43 +138,46 @@ func (a *app) cat(ctx context.Context, source config.Source, host string, names 
 		file, err := a.namedFile(name)
 		if err == nil {
 			file.Source, file.Host, file.Fields = source.Name, host, source.Fields
-			_, err = preview.Print(ctx, file, limit)
+			err = preview.Print(ctx, file, limit)
 		}
 		if err != nil {
 			fmt.Fprintf(a.Err, "snapship: %s: %s\n", printable(name), printable(err.Error()))
 		}
-		if err != nil || preview.Counts.Rejected > 0 {
+		if err != nil && !decode.IsSkip(err) || preview.Counts.Rejected > 0 {
 			outcome = errIncomplete
 		}
 	}
 	return outcome
 }
 
-// printConfig writes down what the files' names and heads decided, where they all agree.
+// printConfig writes down the settings that the files show.
 func (a *app) printConfig(ctx context.Context, source config.Source, names []string) error {
-	var include []string
-	settings := source.Settings
-	for i, name := range names {
+	var (
+		files   []drop.File
+		include []string
+	)
+	for _, name := range names {
 		file, err := a.namedFile(name)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		preview, err := ingest.NewPreview(source.Settings, source.Secrets, io.Discard, a.log)
+		files, include = append(files, rereadable(file)), append(include, match.Quote(file.Path))
+	}
+	proposal, err := propose.For(ctx, files, source.Settings)
+	if err != nil {
+		return err
+	}
+	// The first event of each file shows whether the steps fit it.
+	for i, file := range files {
+		preview, err := ingest.NewPreview(proposal.Settings, source.Secrets, io.Discard, a.log)
 		if err != nil {
 			return wrongCall{err}
 		}
-		resolved, err := preview.Print(ctx, file, 1)
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		if err := preview.Print(ctx, file, 1); err != nil && !decode.IsSkip(err) {
+			return fmt.Errorf("%s: %w", names[i], err)
 		}
-		if i == 0 {
-			settings.Decode = resolved
-		} else if !reflect.DeepEqual(resolved, settings.Decode) {
-			settings.Decode = source.Decode
-		}
-		include = append(include, match.Quote(file.Path))
 	}
-	text, err := config.Render(source.Name, include, settings)
+	text, err := config.Render(source.Name, include, proposal.Settings, proposal.NeedsZone)
 	if err != nil {
 		return err
 	}

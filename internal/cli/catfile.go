@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -54,4 +55,25 @@ func pipe(path string, open func() (io.ReadCloser, error)) drop.File {
 			return open()
 		},
 	}
+}
+
+// rereadable lets the start of a pipe be read again, by keeping it.
+func rereadable(file drop.File) drop.File {
+	if file.Size >= 0 {
+		return file
+	}
+	var (
+		open = file.Open
+		rest io.Reader
+		kept bytes.Buffer
+	)
+	file.Open = func(ctx context.Context, offset int64) (_ io.ReadCloser, err error) {
+		if rest == nil {
+			if rest, err = open(ctx, offset); err != nil {
+				return nil, err
+			}
+		}
+		return io.NopCloser(io.MultiReader(bytes.NewReader(kept.Bytes()), io.TeeReader(rest, &kept))), nil
+	}
+	return file
 }

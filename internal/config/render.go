@@ -13,11 +13,13 @@ import (
 
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/option"
+	"github.com/snapship/snapship/internal/transform/timestamp"
 )
 
 // Render writes a config of one source that Load reads back to the same settings. The
-// entries of include are taken as globs, with no variables.
-func Render(name string, include []string, settings ingest.Settings) ([]byte, error) {
+// entries of include are taken as globs, with no variables. needsZone, unless it is zero,
+// is a timestamp that waits for the user to name its zone, and is written as a comment.
+func Render(name string, include []string, settings ingest.Settings, needsZone timestamp.Options) ([]byte, error) {
 	opts, times := settings.Decode, settings.Transform
 	var globs []*yaml.Node
 	for _, glob := range include {
@@ -52,6 +54,10 @@ func Render(name string, include []string, settings ingest.Settings) ([]byte, er
 	out, err := yaml.Dump(document, yaml.WithIndent(2), yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1))
 	if err != nil {
 		return nil, fmt.Errorf("write the config: %w", err)
+	}
+	if !needsZone.IsZero() {
+		stamp, _ := json.Marshal(needsZone) // JSON is YAML on one line
+		out = fmt.Appendf(out, "    # The times state no zone. To use them, name the zone and remove the two signs below.\n    # timestamp: %s\n    # timezone: UTC\n", stamp)
 	}
 	return out, nil
 }

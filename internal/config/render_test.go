@@ -17,7 +17,7 @@ import (
 
 func TestRender(t *testing.T) {
 	settings := ingest.Settings{Decode: decode.Options{Mode: "csv", PreambleLines: new(0), Keys: `{"delimiter":"\t","header":true}`}}
-	same(t, string(must(config.Render("exports", []string{"/in/*.tsv"}, settings))), `sources:
+	same(t, string(must(config.Render("exports", []string{"/in/*.tsv"}, settings, timestamp.Options{}))), `sources:
   exports:
     type: file_snapshot
     include:
@@ -34,7 +34,7 @@ func TestRender(t *testing.T) {
 func TestRenderedSourceLoadsBack(t *testing.T) {
 	f := func(name string, settings ingest.Settings) {
 		t.Helper()
-		c := parse(t, string(must(config.Render(name, []string{"/in/$a b/*"}, settings))))
+		c := parse(t, string(must(config.Render(name, []string{"/in/$a b/*"}, settings, timestamp.Options{}))))
 		same(t, must(c.Source(name)).Settings, settings)
 		same(t, must(c.Watch()).Sources[0].Include, []string{"/in/$a b/*"})
 	}

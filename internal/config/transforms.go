@@ -56,7 +56,7 @@ func (s *source) checkTransforms(stamp option.Members) error {
 	default:
 		return stamp.Refuse("this mode's records are text, with no fields: use pattern, or set mode", "field")
 	}
-	if stamp == nil && s.ingest.Transform.Timezone == "" {
+	if stamp == nil && s.ingest.Transform.Timezone == "" && !decoding.HasTime() {
 		return s.members.Refuse("needs the time of each record: set timestamp, or timezone in mode sap", "since", "until")
 	}
 	if stamp == nil && !decoding.HasClock() {

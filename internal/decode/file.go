@@ -40,7 +40,7 @@ func (f *file) start(opts Options, from event.Position) (err error) {
 	f.mode, f.format = opts.forFile(name)
 	f.File = format.File{
 		Extension: extension(name), Member: f.unpacked.Member, Size: -1, Bytes: f.unpacked.Content,
-		PreambleLines: opts.PreambleLines, Growing: in.Growing, Underway: from.Records > 0 || f.unpacked.Member != "", Reader: f,
+		PreambleLines: opts.PreambleLines, Legacy: opts.Legacy, Growing: in.Growing, Underway: from.Records > 0 || f.unpacked.Member != "", Reader: f,
 	}
 	if f.unpacked.Layers == 0 {
 		f.Size = in.Size
@@ -127,6 +127,9 @@ func (f *file) next(rec *event.Record, number int64, wanted bool) error {
 
 func (f *file) Text(opts text.Options) (*text.Lines, error) {
 	f.text = &text.Reader{Raw: f.Bytes, Charset: f.Charset, Options: opts}
+	if !f.Legacy {
+		f.text.Note = f.Notef
+	}
 	if !f.Resumed {
 		return &f.text.Lines, f.text.Start(f.Growing, *cmp.Or(f.PreambleLines, new(0)))
 	}

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"errors"
 	"io"
 	"slices"
 
@@ -39,6 +40,12 @@ type Fault struct {
 }
 
 func (f *Fault) Error() string { return f.Reason }
+
+// IsSkip reports whether err says that a file is sound, but holds no records.
+func IsSkip(err error) bool {
+	fault, ok := errors.AsType[*Fault](err)
+	return ok && fault.Skip
+}
 
 // notes passes notes on, within their bounds.
 type notes struct {

@@ -37,6 +37,9 @@ type Options struct {
 	Encoding string `json:"encoding,omitzero"`
 	// PreambleLines are skipped. If it is nil, the titles above a table are found by their shape.
 	PreambleLines *int `json:"preambleLines,omitzero"`
+	// Legacy is set for a file whose records the first release has numbered. Its checkpoint and
+	// its rejects hold only if the file is cut by that release's rules.
+	Legacy bool `json:"-"`
 	// Keys are the format's own settings: empty, or a JSON object whose members are sorted.
 	Keys string `json:"-"`
 }
@@ -106,7 +109,8 @@ func (m mode) with(keys string) (format.Format, error) {
 func (o Options) candidates() []mode {
 	return slices.DeleteFunc(slices.Clone(modes), func(m mode) bool {
 		if o.Mode == Auto {
-			return m.name != modes[0].name && m.make().Traits().Extensions == nil
+			traits := m.make().Traits()
+			return m.name != modes[0].name && traits.Extensions == nil || o.Legacy && traits.Kind != ""
 		}
 		return m.name != cmp.Or(o.Mode, modes[0].name)
 	})
@@ -158,7 +162,10 @@ func (o Options) HasFields() bool { return o.may(func(t format.Traits) bool { re
 func (o Options) HasClock() bool { return o.may(func(t format.Traits) bool { return t.Clock }) }
 
 // NeedsZone reports whether the records of every file state a time, but never its zone.
-func (o Options) NeedsZone() bool { return o.Mode != Auto && o.HasClock() }
+func (o Options) NeedsZone() bool { return o.Mode != Auto && o.HasClock() && !o.HasTime() }
+
+// HasTime reports whether records can state a time with its zone.
+func (o Options) HasTime() bool { return o.may(func(t format.Traits) bool { return t.Time }) }
 
 // EndsAtNextRecord reports whether only the start of the next record shows that one is whole.
 func (o Options) EndsAtNextRecord() bool {

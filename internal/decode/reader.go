@@ -110,6 +110,9 @@ func (r *Reader) closeFile(err error) error {
 	switch {
 	case ended:
 		return nil
+	case f.Member != "" && errors.As(err, new(format.Skip)):
+		f.Notef("skipped: %v", err)
+		return nil
 	case f.Member != "":
 		return fmt.Errorf("member %q: %w", f.Member, err)
 	}
@@ -130,7 +133,7 @@ func (r *Reader) explain(err error) error {
 	case r.read > 0:
 		return &Fault{Reason: fmt.Sprintf("after record %d: %v", r.read, err)}
 	}
-	return &Fault{Reason: err.Error()}
+	return &Fault{Reason: err.Error(), Skip: errors.As(err, new(format.Skip))}
 }
 
 // Position is the place after the last record that Next returned. After the clean end of

@@ -58,6 +58,31 @@ func BenchmarkRead(b *testing.B) {
 	run("csv/300", withHeader, large, strings.Repeat("column,", 299)+"last\n", "", func() string {
 		return g.repeat(299, func() string { return fmt.Sprint(g.IntN(1<<g.IntN(30)), ",") }) + "0\n"
 	})
+	// The same rows in four formats.
+	web := func(separator string) func() string {
+		return func() string {
+			return strings.Join([]string{"2026-03-01", "12:00:01", "10.0.12.7", "GET", "/" + word(), "-", "443", "-", word(), "Mozilla/5.0+(X11;+Linux+x86_64)+" + word(), "200", fmt.Sprint(g.IntN(1e4))}, separator) + "\n"
+		}
+	}
+	const names = "date time s-ip cs-method cs-uri-stem cs-uri-query s-port cs-username c-ip agent sc-status time-taken\n"
+	run("web/csv", withHeader, large, strings.ReplaceAll(names, " ", ","), "", web(","))
+	run("web/w3c", decode.Options{Mode: "w3c"}, large, "#Fields: "+names, "", web(" "))
+	zeekHead := "#fields " + strings.Replace(names, "date time", "ts uid", 1) + "#types time string addr enum string string port string addr string count interval\n"
+	run("web/zeek", decode.Options{Mode: "zeek"}, large, strings.ReplaceAll(zeekHead, " ", "\t"), "", func() string {
+		return strings.Replace(web("\t")(), "2026-03-01", "1772359200.123456", 1)
+	})
+	fixed, widths := decode.Options{Mode: "fixed"}, []int{10, 8, 15, 6, 26, 8, 5, 8, 24, 58, 3, 6}
+	var fields []string
+	for i, name := range strings.Fields(names) {
+		fields = append(fields, fmt.Sprint(name, ":", widths[i]))
+	}
+	_ = fixed.Set("fields", strings.Join(fields, ","))
+	run("web/fixed", fixed, large, "", "", func() (line string) {
+		for i, value := range strings.Fields(web(" ")()) {
+			line += fmt.Sprintf("%-*s", widths[i], value)
+		}
+		return line + "\n"
+	})
 	audit := func() string {
 		return strings.NewReplacer(`"`, "X", `\`, "Y").Replace(decodetest.SAPRecord(g.pick("ALICE", "BATCH_USER")))
 	}

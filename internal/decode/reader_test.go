@@ -133,8 +133,9 @@ func TestNoAllocationPerRecord(t *testing.T) {
 	}
 	check(0, decode.Options{}, "a line of a log\n")
 	check(2, decode.Options{Encoding: "UTF-16LE"}, decodetest.Encoded(t, "UTF-16LE", "a line of a log\n")) // its buffers are still growing
-	check(0, decode.Options{Mode: "csv", Keys: `{"header":true}`}, "a,\"b \"\"c\"\"\",é\n")
+	check(0, decode.Options{Mode: "csv", Keys: `{"columns":["a","b","c"]}`}, "a,\"b \"\"c\"\"\",é\n")
 	check(10, decode.Options{Mode: "json"}, `{"a":[1,{"b":"c"}]}`+"\n") // an error for the value that each read cuts
+	check(0, decode.Options{Mode: "fixed", Keys: `{"fields":[{"name":"a","width":2}]}`}, "é \n")
 	check(0, decode.Options{Mode: "sap"}, decodetest.Encoded(t, "UTF-16LE", decodetest.SAPRecord("A")))
 }
 

@@ -72,6 +72,7 @@ func (a *attempt) choosePlan(item *ledger.Item) error {
 	}
 	// Record numbers mean something only under the framing that they were counted with.
 	a.plan.Decode, item.Settings = stored.Decode, today.json
+	a.plan.Decode.Legacy = item.Checkpoint.Legacy
 	if changed {
 		kept := a.plan.Settings
 		if len(item.Checkpoint.Uncounted) > 0 {
@@ -100,6 +101,7 @@ func rewind(item *ledger.Item, stored *Settings, today Settings) {
 	case what == ledger.ReplayRejects:
 		// Rejects are known by number, so the records must be cut as they were.
 		start.Counts, start.Redo, start.RedoUntil, start.Checked = old.Counts, old.Rejects, old.Position.Records, true
+		start.Legacy = old.Legacy
 		if today.Decode.Encoding != stored.Decode.Encoding {
 			start.RedoEncoding, start.Checked = &today.Decode.Encoding, false
 		}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 
-	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
@@ -30,27 +29,26 @@ func NewPreview(settings Settings, secrets option.SecretStore, out io.Writer, lo
 	return &Preview{plan: plan, out: ndjson.NewPrinter(out), log: log, secrets: secrets}, err
 }
 
-// Print prints file's events until limit have been printed in all. It returns the
-// decoding options with what the file's name and head decided.
-func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) (decode.Options, error) {
+// Print prints file's events until limit have been printed in all.
+func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) error {
 	plan := p.plan.forFile(file)
 	if err := plan.chain.Load(ctx, p.secrets); err != nil {
-		return decode.Options{}, err
+		return err
 	}
 	if file.Size >= 0 { // a pipe can be read only once, and is checked at its end
 		if _, err := plan.confirm(ctx, file, file.Start); err != nil {
-			return decode.Options{}, err
+			return err
 		}
 	}
 	if plan.AllOrNothing {
 		if _, err := plan.checkAll(ctx, file, file.Start, func(*event.Record) string { return "" }); err != nil {
-			return decode.Options{}, err
+			return err
 		}
 	}
 	log := p.log.With("path", file.Path)
 	records, err := plan.openRaw(ctx, file, file.Start, func(note string) { log.Info(note) })
 	if err != nil {
-		return decode.Options{}, err
+		return err
 	}
 	defer records.Close()
 	p.out.Begin(plan.meta(file, func(note string) { log.Warn(note) }))
@@ -59,7 +57,7 @@ func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) (decod
 		warnOfMarks(log, counts)
 	}
 	p.Counts = p.Counts.Plus(counts)
-	return records.Resolved(), errors.Join(err, p.out.Flush())
+	return errors.Join(err, p.out.Flush())
 }
 
 func (p *Preview) print(plan *plan, records records, log *slog.Logger, limit int64) (counts ledger.Counts, _ error) {

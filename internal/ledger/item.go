@@ -143,6 +143,8 @@ type Checkpoint struct {
 	Position event.Position `json:"position,omitzero"`
 	// Settled holds the records beyond Position that are accounted for too.
 	Settled event.Ranges `json:"settled,omitzero"`
+	// Legacy says that these record numbers are from format 1, whose reader cut some files otherwise.
+	Legacy bool `json:"legacy,omitzero"`
 	// Uncounted holds those of Settled among which only the sink's answers were counted, as
 	// format 1 did. The item's stored filters tell what became of the others.
 	Uncounted event.Ranges `json:"uncounted,omitzero"`

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/snapship/snapship/internal/decode/cells"
 	"github.com/snapship/snapship/internal/decode/format"
 	"github.com/snapship/snapship/internal/option"
 )
@@ -26,8 +27,8 @@ func (c *Columns) Validate() error {
 	switch {
 	case c.Header && len(c.Names) > 0:
 		return errors.New("columns come either from the header or from a list of names")
-	case len(c.Names) > MaxColumns:
-		return fmt.Errorf("columns has more than %d names", MaxColumns)
+	case len(c.Names) > cells.Max:
+		return fmt.Errorf("columns has more than %d names", cells.Max)
 	}
 	return nil
 }

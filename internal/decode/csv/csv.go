@@ -3,34 +3,55 @@
 package csv
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/snapship/snapship/internal/decode/format"
+	"github.com/snapship/snapship/internal/option"
 )
 
-const (
-	// MaxColumns is the most cells in a row, as in Excel.
-	MaxColumns   = 16_384
-	maxTitleRows = 64
-)
+const maxTitleRows = 64
 
 // Format holds the settings of mode csv.
 type Format struct {
 	// Delimiter is the one character that ends a cell.
 	Delimiter string `json:"delimiter,omitzero"`
+	// Quote and Escape are each one ASCII character, or "none".
+	Quote  string `json:"quote,omitzero"`
+	Escape string `json:"escape,omitzero"`
 	Columns
 }
 
 // Keys implements format.Format.
 func (o *Format) Keys() []format.Key {
-	return []format.Key{format.DelimiterKey(&o.Delimiter), o.Columns.Key()}
+	return []format.Key{
+		format.DelimiterKey(&o.Delimiter),
+		format.NewKey("quote", &o.Quote, option.Text, "the `character` around a cell, or none"),
+		format.NewKey("escape", &o.Escape, option.Text, "the `character` before a quote or a delimiter within a cell, or none"),
+		o.Columns.Key(),
+	}
 }
 
 // Validate implements format.Format.
-func (o *Format) Validate() error { return cmp.Or(o.Columns.Validate(), validDelimiter(o.Delimiter)) }
+func (o *Format) Validate() error {
+	return cmp.Or(o.Columns.Validate(), validDelimiter(o.Delimiter), o.validSymbol("quote", o.Quote), o.validSymbol("escape", o.Escape))
+}
+
+func (o *Format) validSymbol(key, value string) error {
+	switch {
+	case value == "" || value == "none":
+		return nil
+	case len(value) > 1 || !unicode.IsPunct(rune(value[0])) && !unicode.IsSymbol(rune(value[0])):
+		return fmt.Errorf(`%s %q must be one punctuation mark, such as "'" or '\', or none`, key, value)
+	case value == o.Delimiter:
+		return fmt.Errorf("%s is the same as the delimiter", key)
+	}
+	return nil
+}
 
 func validDelimiter(d string) error {
 	if utf8.RuneCountInString(d) > 1 || strings.ContainsAny(d, "\"\r\n\uFFFD") {
@@ -42,4 +63,31 @@ func validDelimiter(d string) error {
 // Traits implements format.Format.
 func (o *Format) Traits() format.Traits {
 	return format.Traits{Extensions: []string{"csv", "tsv"}, Fields: o.Header || o.Names != nil, Resume: format.AtOffset, Follow: true}
+}
+
+// Detect looks for a header without numbers, above rows that all have its width.
+func (o *Format) Detect(start format.Start) format.Fit {
+	head := sketch{text: start.Text[:bytes.LastIndexByte(start.Text, '\n')+1], lineEnd: '\n', last: true}
+	header, _ := head.next(true)                  // with last there is no error
+	if strings.ContainsAny(header.text, ":=<{") { // as in the line of a log
+		return format.Unlikely
+	}
+	for _, delimiter := range strings.Split(delimiters+" ", "") {
+		below, rows := head, 0
+		row, _ := below.next(true)
+		for ; row.text != "" && row.width(delimiter) == header.width(delimiter); rows++ {
+			row, _ = below.next(true)
+		}
+		// Spaces, as in VPC flow logs, take more evidence: any prose has them.
+		enough := header.width(delimiter) > 1 && rows > 0
+		if first := head; delimiter == " " {
+			values, _ := first.next(true)
+			enough = header.width(delimiter) > 4 && header.namesAbove(values, delimiter)
+		}
+		if enough && rows > 0 && (row.text == "" || below.at == len(below.text) && !start.Whole) && !header.hasNumber(delimiter) {
+			o.Delimiter, o.Header = delimiter, true
+			return format.Possible
+		}
+	}
+	return format.Unlikely
 }

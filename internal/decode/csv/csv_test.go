@@ -12,7 +12,7 @@ import (
 	"testing/iotest"
 
 	"github.com/snapship/snapship/internal/decode"
-	"github.com/snapship/snapship/internal/decode/csv"
+	"github.com/snapship/snapship/internal/decode/cells"
 	"github.com/snapship/snapship/internal/decode/decodetest"
 	"github.com/snapship/snapship/internal/decode/format"
 	"github.com/snapship/snapship/internal/event"
@@ -23,8 +23,8 @@ var withHeader = decode.Options{Mode: "csv", Keys: `{"header":true}`}
 func TestCSVRows(t *testing.T) {
 	check := decodetest.Checker(t, "", withHeader)
 	check("\na,b\n1,2", `{"a":"1","b":"2"}`)
-	check("a,b\n1\n1,2,3,\"4\"\"\"\n", `{"a":"1","b":""}`, `{"a":"1","b":"2","extra":["3","4\""]}`)
-	check("a,a,,extra\n1,2,3,4,5\n1,2,,4\n", `{"a":"1","a_2":"2","column_3":"3","extra":"4","extra_2":["5"]}`, `{"a":"1","a_2":"2","extra":"4"}`)
+	check("a,b\n1\n1,2,3,\"4\"\"\"\n", `{"a":"1","b":""}`, `~{"a":"1","b":"2","extra":["3","4\""]}`)
+	check("a,a,,extra\n1,2,3,4,5\n1,2,,4\n", `~{"a":"1","a_2":"2","column_3":"3","extra":"4","extra_2":["5"]}`, `{"a":"1","a_2":"2","extra":"4"}`)
 	check("a,a,a_2,a\n1,2,3,4\n", `{"a":"1","a_3":"2","a_2":"3","a_4":"4"}`)
 	check(" a ,\"b\nc\",\n 007 ,=1+1,\n", `{"a":" 007 ","b\nc":"=1+1"}`)
 	check("a,b\n5\" disk,\"say \"hi\" now\"\n", `{"a":"5\" disk","b":"say \"hi\" now"}`)
@@ -49,7 +49,7 @@ func TestCSVRows(t *testing.T) {
 	}
 
 	list := decodetest.Checker(t, "", decode.Options{Mode: "csv", Keys: `{"columns":["a","b"]}`})
-	list("1,\n3,4,5\n", `{"a":"1","b":""}`, `{"a":"3","b":"4","extra":["5"]}`)
+	list("1,\n3,4,5\n", `{"a":"1","b":""}`, `~{"a":"3","b":"4","extra":["5"]}`)
 	list("1\n1,5;2;\n", `{"a":"1","b":""}`, `{"a":"1","b":"5;2;"}`)
 	list("1;2\n", `{"a":"1","b":"2"}`)
 	decodetest.Checker(t, "", decode.Options{Mode: "csv"})("sep=;\na;\"b\nc\" \"\r\n;\n1;\"2\n3\"\r\n", "!a quoted cell is not closed", `c" "`, "1;\"2\n3\"")
@@ -119,7 +119,7 @@ func TestCSVHeads(t *testing.T) {
 	check("Report, March\na;b\n1;2\n", decodetest.Fault("preambleLines"))
 	check("Account,1\nFrom,x\n\na,b,c\n1,2,3\n", decodetest.Fault("preambleLines"))
 	check("a,\"b\n1,2\n", decodetest.Fault("the header on line 1"))
-	decodetest.Checker(t, "", decode.Options{Mode: "csv", PreambleLines: new(0), Keys: `{"header":true}`})("a\n1,2\n", `{"a":"1","extra":["2"]}`)
+	decodetest.Checker(t, "", decode.Options{Mode: "csv", PreambleLines: new(0), Keys: `{"header":true}`})("a\n1,2\n", `~{"a":"1","extra":["2"]}`)
 
 	got := decodetest.Checker(t, "", decode.Options{Mode: "csv", Keys: `{"delimiter":";","header":true}`})("a,b\n1,2\n", `{"a,b":"1,2"}`)
 	decodetest.Equal(t, got.Notes, []string{`the header has no ";", which is the delimiter, but it has ","`})
@@ -158,11 +158,11 @@ func TestCSVAsToolsSaveIt(t *testing.T) {
 
 func TestCSVLimits(t *testing.T) {
 	check := decodetest.Checker(t, "", withHeader)
-	check("a,b\n"+strings.Repeat("x,", csv.MaxColumns)+"\n1,2\n", "!more cells than", `{"a":"1","b":"2"}`)
-	check(strings.Repeat("x,", csv.MaxColumns)+"\n1,2\n", decodetest.Fault("16384"))
+	check("a,b\n"+strings.Repeat("x,", cells.Max)+"\n1,2\n", "!more cells than", `{"a":"1","b":"2"}`)
+	check(strings.Repeat("x,", cells.Max)+"\n1,2\n", decodetest.Fault("16384"))
 	check(strings.Repeat("<", format.MaxHeader/5)+",b\n1,2\n", decodetest.Fault("header is longer"))
 	check(strings.Repeat("x", 3*format.MaxHeader)+",b\n1,2\n", decodetest.Fault("header is longer"))
-	got := decodetest.Read(t, decodetest.Input("", []byte(strings.Repeat("name,", csv.MaxColumns-1)+"\n1\n")), withHeader, event.Position{})
+	got := decodetest.Read(t, decodetest.Input("", []byte(strings.Repeat("name,", cells.Max-1)+"\n1\n")), withHeader, event.Position{})
 	if got.Err != nil || len(got.End.Head) > format.MaxHeader || !strings.HasSuffix(string(got.Records[0].Data), `"name_16383":""}`) {
 		t.Errorf("the widest header gave %v and a head of %d bytes", got.Err, len(got.End.Head))
 	}
@@ -188,7 +188,7 @@ func TestCSVAgreesWithEncodingCSV(t *testing.T) {
 				cells = append(cells, []string{
 					soup("a", " ", "é", `\`, "some longer words", `b"`, "¢"),
 					`"` + soup("a", delimiter, `""`, "\n", "\r\n", "some longer words", "\t") + `"`,
-					`"` + soup("a", delimiter, `""`, `"x`, `" `) + `"`,
+					`"` + soup("a", delimiter, `""`, `"x`, `" x`) + `"`,
 				}[random.IntN(3)])
 			}
 			data += strings.Join(cells, delimiter) + []string{"\n", "\r\n", "\n\n"}[random.IntN(3)]
@@ -206,7 +206,7 @@ func TestCSVAgreesWithEncodingCSV(t *testing.T) {
 			return io.MultiReader(io.LimitReader(r, 16<<10), iotest.OneByteReader(r))
 		})
 		var got [][]string
-		for _, rec := range decodetest.Read(t, in, decode.Options{Mode: "csv", Keys: fmt.Sprintf(`{"columns":["first"],"delimiter":%q}`, delimiter)}, event.Position{}).Records {
+		for _, rec := range decodetest.Read(t, in, decode.Options{Mode: "csv", Keys: fmt.Sprintf(`{"columns":["first"],"delimiter":%q,"escape":"none","quote":"\""}`, delimiter)}, event.Position{}).Records {
 			var row struct {
 				First string
 				Extra []string
@@ -223,8 +223,8 @@ func TestCSVAgreesWithEncodingCSV(t *testing.T) {
 }
 
 func FuzzCSV(f *testing.F) {
-	decodetest.Fuzz(f, []decode.Options{withHeader, {Mode: "csv"}, {Mode: "csv", Keys: `{"columns":["a","","a"],"delimiter":"§"}`}},
-		"a,a,,extra\n1,\"2\n\"\"\",3,4,5\n\"x\n\"y\"z\",\xff", "sep=;\rTitle;\r\ra; b\r1; \"2\"\r", "# c\n#a|b\r\r\n1§\"2\"§3\n")
+	decodetest.Fuzz(f, []decode.Options{withHeader, with(`"escape":"\\","quote":"'"`), with(`"quote":"none"`), {Mode: "csv"}, {Mode: "csv", Keys: `{"columns":["a","","a"],"delimiter":"§"}`}},
+		"a,a,,extra\n1,\"2\n\"\"\",3,4,5\n\"x\n\"y\"z\",\xff", "sep=;\rTitle;\r\ra; b\r1; \"2\"\r", "a,b\n'x, y', \"z\" \na,b\n\"\\\"\",1\\,\n", "# c\n#a|b\r\r\n1§\"2\"§3\n")
 }
 
 func TestContract(t *testing.T) {

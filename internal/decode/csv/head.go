@@ -3,10 +3,14 @@ package csv
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
+
+	"github.com/snapship/snapship/internal/decode/stream"
 )
 
 // findings is what the head of a CSV file shows.
@@ -20,6 +24,8 @@ type findings struct {
 	ruled bool
 	// rival is a delimiter that the header has, where it lacks the one that was set.
 	rival string
+	// doubtful is set if the first row may be the real header.
+	doubtful bool
 }
 
 // headRules take from the head of a CSV file what the options leave unset.
@@ -28,11 +34,15 @@ type headRules struct {
 	opts Format
 	// findTitles is set unless the user has said where the table starts.
 	findTitles bool
+	legacy     bool
 	tsv        bool
 }
 
 func (h *headRules) find() (findings, error) {
 	if err := cmp.Or(h.skipLineIf(h.takeSep), h.skipLineIf(isTypeLine)); err != nil {
+		return findings{}, err
+	}
+	if err := h.refuseLogs(); err != nil {
 		return findings{}, err
 	}
 	if !h.opts.Header {
@@ -55,6 +65,7 @@ func (h *headRules) find() (findings, error) {
 	if !sure && first.text != "" {
 		return findings{}, fmt.Errorf("the header could be split at any of %q: set delimiter", h.candidates(header))
 	}
+	below := h.sketch
 	if h.findTitles && (!setOff(titles, header, delimiter) || h.startsLater(header, first, delimiter)) {
 		return findings{}, errUnclearStart()
 	}
@@ -65,7 +76,48 @@ func (h *headRules) find() (findings, error) {
 	if i := strings.IndexAny(header.text, delimiters); i >= 0 && header.width(delimiter) == 1 {
 		found.rival = header.text[i : i+1]
 	}
+	second, _ := below.next(false) // a note must not keep a growing file waiting
+	if found.rival == "" && h.opts.Delimiter == "" && header.width(delimiter) == 1 {
+		found.rival = sharedSymbol(header, first, second)
+	}
+	found.doubtful = h.findTitles && first.namesAbove(second, delimiter) && first.filled(delimiter) == first.width(delimiter)
 	return found, nil
+}
+
+// sharedSymbol returns a character that the first rows of a single column have equally often,
+// and that may thus be a delimiter.
+func sharedSymbol(header, first, second outline) string {
+	const longestName = 100
+	for _, c := range header.text[:min(len(header.text), longestName)] {
+		symbol, width := string(c), header.width(string(c))
+		word := unicode.IsLetter(c) || unicode.IsDigit(c) || strings.ContainsRune(`"_-.`, c) || c == ' ' && width == 2
+		if !word && first.width(symbol) == width && (second.text == "" || second.width(symbol) == width) {
+			return symbol
+		}
+	}
+	return ""
+}
+
+// refuseLogs fails the logs whose directives would shift the columns. One of Exchange, whose
+// last directive is a header with commas, is read right.
+func (h *headRules) refuseLogs() error {
+	if h.legacy || !h.opts.Header && h.opts.Names == nil {
+		return nil
+	}
+	afterFields := false
+	for line := range bytes.SplitSeq(h.text[h.at:], []byte{h.lineEnd}) {
+		names, isFields := bytes.CutPrefix(line, []byte("#Fields:"))
+		switch {
+		case !stream.HasAt(line, 0, "#"):
+			return nil
+		case stream.HasAt(line, 0, "#separator ") || stream.HasAt(line, 0, "#fields\t"):
+			return errors.New("the file is a Zeek log: set mode to zeek")
+		case afterFields && bytes.Contains(line, []byte(": ")) || isFields && len(bytes.Fields(names)) > 1 && !bytes.ContainsAny(names, delimiters) || isFields && stream.HasAt(names, 0, "\t"):
+			return errors.New("the file is a W3C log, with a #Fields line: set mode to w3c")
+		}
+		afterFields = isFields
+	}
+	return nil
 }
 
 // skipLineIf passes over the next line if it is one that a tool put above the table.

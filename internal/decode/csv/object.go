@@ -2,16 +2,17 @@ package csv
 
 import (
 	"slices"
-	"strconv"
 
+	"github.com/snapship/snapship/internal/decode/cells"
 	"github.com/snapship/snapship/internal/event"
 )
 
 // objects turns rows into JSON objects.
 type objects struct {
 	columns []column
-	// extra opens the array of surplus cells.
-	extra        []byte
+	// extra names the array of surplus cells.
+	extra        string
+	written      *syntax
 	keysSize     int
 	out, scratch []byte
 }
@@ -25,18 +26,19 @@ type column struct {
 	shortKey  [short]byte
 }
 
-func (o *objects) object(row []byte, cells []cell) []byte {
+// object makes rec of a row.
+func (o *objects) object(rec *event.Record, row []byte, found []cell) {
 	// The first key closes a value that is not there. Its comma becomes the brace.
 	room := o.keysSize + len(row) + 2*short
 	out := o.out[:0]
 	for i := 0; i < len(o.columns); i++ {
-		out, i = o.appendShort(slices.Grow(out, room), row, cells, i)
+		out, i = o.appendShort(slices.Grow(out, room), row, found, i)
 		if i == len(o.columns) {
 			break
 		}
 		var c cell
-		if i < len(cells) {
-			c = cells[i]
+		if i < len(found) {
+			c = found[i]
 		}
 		switch column := &o.columns[i]; {
 		case column.unnamed && c.start == c.end:
@@ -45,21 +47,36 @@ func (o *objects) object(row []byte, cells []cell) []byte {
 		case !c.escapes:
 			out = appendRequoted(append(out, column.key...), row[c.start:c.end])
 		default:
-			out = event.AppendEscapedValid(append(out, column.key...), c.value(row, &o.scratch))
+			out = event.AppendEscapedValid(append(out, column.key...), o.value(c, row))
 		}
 	}
-	end := `"}`
-	for i := len(o.columns); i < len(cells); i++ {
-		if i == len(o.columns) {
-			out, end = append(out, o.extra...), `"]}`
-		} else {
-			out = append(out, `","`...)
-		}
-		out = event.AppendEscapedValid(out, cells[i].value(row, &o.scratch))
+	out = append(out, '"')
+	if surplus := found[min(len(found), len(o.columns)):]; len(surplus) > 0 {
+		out = cells.AppendSurplus(out, rec, o.extra, len(surplus), func(i int) []byte { return o.value(surplus[i], row) })
 	}
-	out = append(out, end...)
-	o.out, out[1] = out, '{'
-	return out[1:]
+	if len(out) == 1 { // every column is unnamed and empty
+		out = append(out, ',')
+	}
+	o.out = append(out, '}')
+	o.out[1] = '{'
+	rec.Data, rec.Object = o.out[1:], true
+}
+
+// value returns the text of c, which is valid until the next call.
+func (o *objects) value(c cell, row []byte) []byte {
+	written := row[c.start:c.end]
+	if !c.doubled {
+		return written
+	}
+	o.scratch = o.scratch[:0]
+	for i := 0; i < len(written); i++ {
+		doubled := c.quoted && i+1 < len(written) && rune(written[i]) == o.written.quote && written[i+1] == written[i]
+		if doubled || o.written.escapesAt(written, i) {
+			i++
+		}
+		o.scratch = append(o.scratch, written[i])
+	}
+	return o.scratch
 }
 
 // short is the size of the keys and values that are copied as one block, whatever their length.
@@ -68,11 +85,11 @@ const short = 32
 
 // appendShort appends the columns from i on that have a short key, and a short value that JSON
 // takes as it is. It returns the first other one. out must have room for all, and two blocks more.
-func (o *objects) appendShort(out, row []byte, cells []cell, i int) ([]byte, int) {
-	columns := o.columns[:min(len(o.columns), len(cells))]
-	cells, n := cells[:len(columns)], len(out)
+func (o *objects) appendShort(out, row []byte, found []cell, i int) ([]byte, int) {
+	columns := o.columns[:min(len(o.columns), len(found))]
+	found, n := found[:len(columns)], len(out)
 	for out, row = out[:cap(out)], row[:cap(row)]; uint(i) < uint(len(columns)); i++ {
-		c, column := cells[i], &columns[i]
+		c, column := found[i], &columns[i]
 		start, size := int(c.start), int(c.end-c.start)
 		if c.escapes || c.doubled || column.shortSize == 0 || size > short || start+short > len(row) {
 			break
@@ -103,47 +120,18 @@ func appendRequoted(out, text []byte) []byte {
 	return out
 }
 
-// name gives every column a distinct name. Names as written come first, so that none
-// is displaced by one that was made up.
-func (o *objects) name(written []string) (names []string) {
-	// taken holds, for each name in use, the last suffix that was tried on it.
-	taken := make(map[string]int, len(written)+1)
-	free := func(name string) string {
-		for candidate := name; ; candidate = name + "_" + strconv.Itoa(taken[name]) {
-			if taken[candidate] == 0 {
-				taken[candidate] = 1
-				return candidate
-			}
-			taken[name]++
-		}
-	}
-	key := func(name, opening string) []byte {
-		key := append(make([]byte, 0, len(name)+short), `",`...)
-		key = append(event.AppendQuoted(key, name), opening...)
-		o.keysSize += len(key)
-		return key
-	}
-	o.columns, names = make([]column, len(written)), make([]string, len(written))
-	for i, name := range written {
-		if name != "" && taken[name] == 0 {
-			names[i] = free(name)
-			o.columns[i].key = key(names[i], `:"`)
-		}
-	}
-	for i, name := range written {
+// name sets up the columns, and returns the keys that objects can have.
+func (o *objects) name(written []string) []string {
+	names := cells.Names(written)
+	o.columns, o.extra = make([]column, len(written)), names[len(written)]
+	for i := range o.columns {
+		key := append(make([]byte, 0, len(names[i])+short), `",`...)
 		column := &o.columns[i]
-		if column.key == nil {
-			if column.unnamed = name == ""; column.unnamed {
-				name = "column_" + strconv.Itoa(i+1)
-			}
-			names[i] = free(name)
-			column.key = key(names[i], `:"`)
-		}
+		column.key, column.unnamed = append(event.AppendQuoted(key, names[i]), `:"`...), written[i] == ""
 		if len(column.key) < short && !column.unnamed {
 			column.shortSize = uint8(copy(column.shortKey[:], column.key))
 		}
+		o.keysSize += len(column.key)
 	}
-	extra := free("extra")
-	o.extra = key(extra, `:["`)
-	return append(names, extra)
+	return names
 }

@@ -3,18 +3,20 @@ package csv
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"regexp"
 	"unicode/utf8"
 
+	"github.com/snapship/snapship/internal/decode/cells"
+	"github.com/snapship/snapship/internal/decode/format"
 	"github.com/snapship/snapship/internal/decode/stream"
 	"github.com/snapship/snapship/internal/decode/text"
 	"github.com/snapship/snapship/internal/event"
 )
 
 const (
-	rejectQuote   = "a quoted cell is not closed, or has a stray quote and runs past its line"
-	rejectHeader  = "the header has bytes that are invalid in its encoding: set encoding to the one that the file was written in"
-	rejectColumns = "the row has more cells than the limit of 16384"
+	rejectQuote  = "a quoted cell is not closed, or has a stray quote and runs past its line; check quote and escape"
+	rejectHeader = "the header has bytes that are invalid in its encoding: set encoding to the one that the file was written in"
 )
 
 // footer matches the lines with which sqlcmd, psql, SQL*Plus, mysql and SAP close a table.
@@ -22,51 +24,84 @@ var footer = regexp.MustCompile(`^(\(\d+ rows?( affected)?\)|\d+ rows? selected\
 
 // rows frames CSV: as objects if there are columns, otherwise as written.
 type rows struct {
+	file  *format.File
 	lines *text.Lines
-	notef func(format string, args ...any)
 	saved saved
 	rowScanner
-
 	objects
+	repeats repeats
+
+	// rivals are the dialects to try, with trial, on a row that does not fit.
+	rivals []dialect
+	trial  rowScanner
+	// joined is set if the last row had a byte order mark, as where files were joined.
+	joined bool
 	// flawed is set if the columns' names had invalid bytes.
-	flawed bool
-	noted  bool
+	flawed                    bool
+	notedFooter, notedRepeats bool
 }
 
 func (r *rows) Next(rec *event.Record) error {
-	row, err := r.nextRow(rec)
-	for err == nil && rec.Reject == "" && len(r.cells) == 1 && len(r.columns) > 1 && footer.Match(row) {
-		if !r.noted {
-			r.notef("skipped line %d, a count of rows or a rule, as at the end of a report", rec.Line)
-		}
-		r.noted = true
-		row, err = r.nextRow(rec)
-	}
+	row, err := r.nextData(rec)
 	switch {
 	case err != nil || rec.Reject != "":
 		return err
 	case r.flawed:
-		rec.Data, rec.Reject = bytes.TrimRight(row, "\r\n"), rejectHeader
-	case r.lines.Text.Offset() > r.stops.validEnd && !utf8.Valid(row):
-		rec.Data, rec.Reject = bytes.TrimRight(row, "\r\n"), text.RejectEncoding
+		rec.Reject = rejectHeader
+	case r.lines.Text.Offset() > r.validEnd && !utf8.Valid(row):
+		rec.Reject = text.RejectEncoding
 	case r.columns == nil:
+	case r.misfits(len(r.columns)):
+		if d, found := r.fittingRival(row); found {
+			rec.Reject = fmt.Sprintf("the row fits its columns only if %v: set these two keys, to these values or to the right ones", d)
+		}
+	}
+	if rec.Reject != "" || r.columns == nil {
 		rec.Data = bytes.TrimRight(row, "\r\n")
-	default:
-		rec.Data, rec.Object = r.object(row, r.cells), true
-		rec.Surplus = len(r.cells) > len(r.columns)
+	} else {
+		r.object(rec, row, r.cells)
 		rec.Short = len(r.cells) < len(r.columns) && !r.columns[len(r.cells)].unnamed
 	}
 	return nil
 }
 
+// nextData is nextRow, past the rows that are no part of the table.
+func (r *rows) nextData(rec *event.Record) ([]byte, error) {
+	for underHeader := false; ; {
+		row, err := r.nextRow(rec)
+		switch {
+		case err != nil || rec.Reject != "":
+			return nil, err
+		case len(r.cells) == 1 && len(r.columns) > 1 && footer.Match(row):
+			if !r.notedFooter {
+				r.file.Notef("skipped line %d, a count of rows or a rule, as at the end of a report", rec.Line)
+			}
+			r.notedFooter = true
+		case r.repeats.first[row[r.cells[0].start]] && r.repeats.header(&r.objects, row, r.cells, r.joined):
+			if !r.notedRepeats {
+				r.file.Notef(noteRepeat, rec.Line)
+			}
+			r.notedRepeats, underHeader = true, true
+		case underHeader && (outline{text: string(bytes.TrimRight(row, "\r\n"))}).isRule():
+			underHeader = false
+		default:
+			return row, nil
+		}
+	}
+}
+
 // nextRow scans the next row that has something in it, or else sets rec.Reject.
 func (r *rows) nextRow(rec *event.Record) ([]byte, error) {
-	for {
+	for r.joined = false; ; {
 		rec.Line = r.lines.Count + 1
 		rest, v := r.scan(r.lines.Text)
 		switch {
 		case len(rest) == 0 && r.last:
 			return nil, r.lines.Text.Err()
+		case len(rest) >= len(text.BOM) && string(rest[:len(text.BOM)]) == text.BOM && !r.file.Legacy:
+			r.lines.Text.Skip(len(text.BOM))
+			r.joined = true
+			continue
 		case v == rowBroken:
 			return nil, r.reject(rec, rejectQuote)
 		case v == rowOpen:
@@ -82,8 +117,8 @@ func (r *rows) nextRow(rec *event.Record) ([]byte, error) {
 		row := rest[:r.size]
 		r.lines.Skip(r.size)
 		r.lines.Count += r.breaks
-		if len(r.cells) > MaxColumns {
-			rec.Data, rec.Reject = row, rejectColumns
+		if len(r.cells) > cells.Max {
+			rec.Data, rec.Reject = row, cells.RejectTooMany
 			return nil, nil
 		}
 		for _, c := range r.cells {

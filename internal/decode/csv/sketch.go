@@ -113,11 +113,39 @@ func (o outline) tight(delimiter string) bool {
 	})
 }
 
-func (o outline) hasNumber(delimiter string) bool {
-	return slices.ContainsFunc(strings.Split(o.text, delimiter), func(cell string) bool {
-		cell = strings.TrimLeft(cell, ` "-`)
-		return cell != "" && isDigit(cell[0])
-	})
+func (o outline) numbers(delimiter string) (n int) {
+	for cell := range strings.SplitSeq(o.text, delimiter) {
+		if isNumber(cell) {
+			n++
+		}
+	}
+	return n
+}
+
+func (o outline) hasNumber(delimiter string) bool { return o.numbers(delimiter) > 0 }
+
+func isNumber(cell string) bool {
+	cell = strings.TrimLeft(cell, ` "-`)
+	return cell != "" && isDigit(cell[0])
+}
+
+// namesAbove reports whether o has no number, above a row that is mostly numbers.
+func (o outline) namesAbove(below outline, delimiter string) bool {
+	return o.width(delimiter) > 1 && !o.hasNumber(delimiter) && 2*below.numbers(delimiter) > below.width(delimiter)
+}
+
+// subdivides reports whether o names a column of numbers under a caption that spans several:
+// above it, the caption is left out or comes again.
+func (o outline) subdivides(above, below outline, delimiter string) bool {
+	captions, names, values := strings.Split(above.text, delimiter), strings.Split(o.text, delimiter), strings.Split(below.text, delimiter)
+	for i := 1; i < min(len(captions), len(names), len(values)); i++ {
+		// Quoted cells look all alike in an outline.
+		repeated := captions[i] == captions[i-1] && !strings.Contains(captions[i], `"`) && names[i] != names[i-1]
+		if (strings.TrimSpace(captions[i]) == "" || repeated) && strings.TrimSpace(names[i]) != "" && isNumber(values[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // fillsGapOf reports whether o has a cell where above has none, between two that it has.

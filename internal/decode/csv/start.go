@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/snapship/snapship/internal/decode/format"
@@ -20,6 +18,9 @@ type saved struct {
 	Delimiter string `json:"delimiter,omitzero"`
 	// Spaced is set if a space follows each delimiter.
 	Spaced bool `json:"spaced,omitzero"`
+	// Quote and Escape are set if the head showed them.
+	Quote  string `json:"quote,omitzero"`
+	Escape string `json:"escape,omitzero"`
 	// Header is as written; Flawed is set if it had invalid bytes.
 	Header []string `json:"columns,omitzero"`
 	Flawed bool     `json:"flawed,omitzero"`
@@ -27,23 +28,26 @@ type saved struct {
 
 // Open takes from the file's head what the settings leave open, and reads the header.
 func (o *Format) Open(f *format.File) (format.Scanner, error) {
-	lines, err := f.Text(text.Options{EndsInCR: rowsEndInCR, Separator: o.Delimiter})
+	lines, err := f.Text(text.Options{EndsInCR: o.rowsEndInCR, Separator: o.Delimiter})
 	if err != nil {
 		return nil, err
 	}
-	r := &rows{lines: lines, notef: f.Notef}
+	r := &rows{file: f, lines: lines}
+	r.syntax = syntax{dialect: dialectOf(o.Quote, o.Escape), delimiter: cmp.Or(o.Delimiter, ","), lineEnd: lines.End[0]}
+	r.written = &r.syntax
 	if err := f.Save(&r.saved); err != nil {
 		return nil, err
 	}
 	var found findings
 	if !f.Resumed {
-		if found, err = o.findTable(f, lines); err != nil {
+		if found, err = o.findTable(f, lines, &r.syntax); err != nil {
 			return nil, err
 		}
 		r.saved = saved{Delimiter: found.delimiter, Spaced: found.spaced}
 	}
-	o.Delimiter = cmp.Or(o.Delimiter, r.saved.Delimiter, ",")
-	r.rowScanner = rowScanner{delimiter: o.Delimiter, lineEnd: lines.End[0], spaced: r.saved.Spaced}
+	if err := o.settleSyntax(r); err != nil {
+		return nil, err
+	}
 	if o.Header && !f.Resumed {
 		if err := r.readHeader(f.Underway); err != nil {
 			return nil, err
@@ -60,18 +64,51 @@ func (o *Format) Open(f *format.File) (format.Scanner, error) {
 	case o.Header:
 		f.Columns(r.name(r.saved.Header))
 		r.flawed = r.saved.Flawed
+		if !f.Legacy {
+			r.repeats.of(r.saved.Header)
+		}
 	case len(o.Names) > 0:
 		f.Columns(r.name(o.Names))
 	}
 	return r, nil
 }
 
-// findTable settles the dialect and skips what stands above the table.
-func (o *Format) findTable(f *format.File, lines *text.Lines) (found findings, err error) {
+// settleSyntax takes from the settings, the position or the head how rows are cut into cells.
+func (o *Format) settleSyntax(r *rows) error {
+	f := r.file
+	o.Delimiter = cmp.Or(o.Delimiter, r.saved.Delimiter, ",")
+	r.delimiter, r.spaced, r.padded = o.Delimiter, r.saved.Spaced, o.Delimiter != " " && !f.Legacy
+	if err := o.Validate(); err != nil || f.Legacy || !o.Header && o.Names == nil {
+		return err
+	}
+	if !f.Resumed {
+		head, err := r.lines.Text.Head(dialectHead)
+		if err != nil {
+			return err
+		}
+		if d := o.detect(r.syntax, head, len(head) < dialectHead && r.lines.Text.Ended(), len(o.Names)); d != r.dialect {
+			if d.quote != r.quote {
+				r.saved.Quote = settingOf(d.quote)
+			}
+			if d.escape != r.escape {
+				r.saved.Escape = settingOf(d.escape)
+			}
+			f.Notef("the rows fit their columns if %v; set these two keys to choose otherwise", d)
+		}
+	}
+	quote, escape := cmp.Or(o.Quote, r.saved.Quote), cmp.Or(o.Escape, r.saved.Escape)
+	r.dialect = dialectOf(quote, escape)
+	r.rivals = o.rivals(r.dialect)
+	o.Quote, o.Escape = quote, escape
+	return nil
+}
+
+// findTable settles the delimiter and skips what stands above the table.
+func (o *Format) findTable(f *format.File, lines *text.Lines, s *syntax) (found findings, err error) {
 	err = inspectHead(lines.Text, func(head []byte, last bool) (err error) {
 		rules := headRules{
-			opts: *o, findTitles: f.PreambleLines == nil, tsv: f.Extension == "tsv",
-			sketch: sketch{text: head, lineEnd: lines.End[0], last: last},
+			opts: *o, findTitles: f.PreambleLines == nil, legacy: f.Legacy, tsv: f.Extension == "tsv",
+			sketch: sketch{text: s.plain(head), lineEnd: lines.End[0], last: last},
 		}
 		found, err = rules.find()
 		return err
@@ -91,6 +128,9 @@ func (o *Format) findTable(f *format.File, lines *text.Lines) (found findings, e
 	}
 	if found.rival != "" {
 		f.Notef("the header has no %q, which is the delimiter, but it has %q", found.delimiter, found.rival)
+	}
+	if found.doubtful {
+		f.Notef("the row under the header looks like names, not values; if it is the header, set preambleLines to %d", lines.Count+1)
 	}
 	return found, nil
 }
@@ -113,18 +153,13 @@ func (r *rows) readHeader(underway bool) error {
 	}
 	names := make([]string, len(r.cells))
 	for i, c := range r.cells {
-		names[i] = event.Printable(string(trimName(c.value(row, &r.scratch))))
+		names[i] = event.Printable(string(columnOf(i, r.value(c, row))))
 	}
-	names[0] = strings.TrimPrefix(names[0], "#Fields: ") // as Exchange writes it
 	r.saved.Header = names
 	if !format.FitsPosition(names) {
 		return errLongHeader()
 	}
 	return nil
-}
-
-func trimName(name []byte) []byte {
-	return bytes.TrimFunc(name, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
 }
 
 func errLongHeader() error {
@@ -159,9 +194,10 @@ func inspectHead(w *stream.Window, decide func(text []byte, last bool) error) er
 }
 
 // rowsEndInCR looks at the first line end outside quotes.
-func rowsEndInCR(w *stream.Window) (cr bool, err error) {
+func (o *Format) rowsEndInCR(w *stream.Window) (cr bool, err error) {
 	err = inspectHead(w, func(text []byte, last bool) error {
-		_, end := mask(text, "\r\n", true)
+		s := syntax{dialect: dialectOf(o.Quote, o.Escape), delimiter: ",", lineEnd: '\n'}
+		_, end := mask(s.plain(text), "\r\n", true)
 		after := bytes.TrimLeft(w.Peek(end + maxRowEnd)[end:], "\r")
 		if !last && (end == len(text) || len(after) == 0 && len(w.Rest()) < end+maxRowEnd) {
 			return errUndecided

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/snapship/snapship/internal/decode/cells"
 	"github.com/snapship/snapship/internal/decode/format"
 	"github.com/snapship/snapship/internal/decode/stream"
 	"github.com/snapship/snapship/internal/decode/text"
@@ -38,8 +39,10 @@ type table struct {
 	headErr error
 
 	objects
-	row   []byte
-	cells []cell
+	repeats      repeats
+	notedRepeats bool
+	row          []byte
+	cells        []cell
 }
 
 // NewTable returns the scanner of one table, whose rows next gives, up to io.EOF. The table
@@ -54,27 +57,33 @@ func (t *table) Next(rec *event.Record) error {
 			return t.blame(err)
 		}
 	}
-	row, err := t.nextRow()
-	if err != nil {
-		return err
-	}
-	rec.Line, rec.Member = row.Line, t.member
-	t.row, t.cells = t.row[:0], t.cells[:0]
-	for _, value := range row.Cells {
-		t.cells = append(t.cells, cell{start: int32(len(t.row)), end: int32(len(t.row) + len(value)), escapes: true})
-		if t.row = append(append(t.row, value...), '\t'); len(t.row) > stream.MaxRecord {
-			rec.Data, rec.Reject = t.row[:stream.SampleSize], stream.RejectTooLong
-			return nil
+	for repeated := true; repeated; {
+		row, err := t.nextRow()
+		if err != nil {
+			return err
+		}
+		rec.Line, rec.Member = row.Line, t.member
+		t.row, t.cells = t.row[:0], t.cells[:0]
+		for _, value := range row.Cells {
+			t.cells = append(t.cells, cell{start: int32(len(t.row)), end: int32(len(t.row) + len(value)), escapes: true})
+			if t.row = append(append(t.row, value...), '\t'); len(t.row) > stream.MaxRecord {
+				rec.Data, rec.Reject = t.row[:stream.SampleSize], stream.RejectTooLong
+				return nil
+			}
+		}
+		repeated = t.repeats.first[t.row[0]] && t.repeats.header(&t.objects, t.row, t.cells, false)
+		if repeated && !t.notedRepeats {
+			t.notedRepeats = true
+			t.notef(noteRepeat, row.Line)
 		}
 	}
 	switch {
-	case len(t.cells) > MaxColumns:
-		rec.Data, rec.Reject = t.row, rejectColumns
+	case len(t.cells) > cells.Max:
+		rec.Data, rec.Reject = t.row, cells.RejectTooMany
 	case !utf8.Valid(t.row):
 		rec.Data, rec.Reject = t.row, text.RejectEncoding
 	default:
-		rec.Data, rec.Object = t.object(t.row, t.cells), true
-		rec.Surplus = len(t.cells) > len(t.objects.columns)
+		t.object(rec, t.row, t.cells)
 	}
 	return nil
 }
@@ -150,14 +159,15 @@ func (t *table) start() error {
 		names = append(names, make([]string, max(0, len(row.Cells)-len(names)))...)
 	}
 	for i, name := range header.Cells {
-		if names[i] = string(trimName(name)); !utf8.Valid(name) {
+		if names[i] = string(columnOf(i, name)); !utf8.Valid(name) {
 			return errors.New(rejectHeader)
 		}
 	}
-	if len(names) > MaxColumns || !format.FitsPosition(names) {
+	if len(names) > cells.Max || !format.FitsPosition(names) {
 		return errLongHeader()
 	}
 	t.file.Columns(t.name(names))
+	t.repeats.of(names)
 	return nil
 }
 

@@ -97,6 +97,9 @@ func (h *headRules) startsLater(header, first outline, delimiter string) bool {
 		if (n == 0 || row.afterBlank) && row.fillsGapOf(header, delimiter) && !row.hasNumber(delimiter) && below.hasNumber(delimiter) {
 			return true
 		}
+		if n == 0 && !h.legacy && row.namesAbove(below, delimiter) && row.subdivides(header, below, delimiter) {
+			return true
+		}
 		widest, row = max(widest, row.filled(delimiter)), below
 	}
 	return false

@@ -144,7 +144,7 @@ func SameRecords(t testing.TB, what string, want, got []event.Record) {
 	t.Helper()
 	same := slices.EqualFunc(want, got, func(a, b event.Record) bool {
 		// How much of a reject's sample is at hand depends on where the input ends.
-		return a.Number == b.Number && a.Line == b.Line && a.Member == b.Member && a.Object == b.Object && a.Clock.Equal(b.Clock) &&
+		return a.Number == b.Number && a.Line == b.Line && a.Member == b.Member && a.Object == b.Object && a.Clock.Equal(b.Clock) && a.Time.Equal(b.Time) &&
 			a.Reject == b.Reject && (a.Reject != "" || a.Mark == b.Mark && bytes.Equal(a.Data, b.Data))
 	})
 	if !same {

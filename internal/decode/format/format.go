@@ -47,8 +47,9 @@ type Traits struct {
 	// Fields says that records can be objects.
 	Fields bool
 	// Clock says that records state a time without a zone, in Record.Clock.
-	Clock  bool
-	Resume Resume
+	// Time says that they state one with a zone, in Record.Time. With both, each file has one or the other.
+	Clock, Time bool
+	Resume      Resume
 	// Follow says that a file can be read while it grows. It needs Resume AtOffset.
 	Follow bool
 	// EndsAtNextRecord says that only the start of the next record shows that one is whole.
@@ -103,6 +104,8 @@ type File struct {
 	// Underway says that records were sent before, or may be sent from other members.
 	// To reject the records of such a file does less harm than to fail it.
 	Underway bool
+	// Legacy says that the first release numbered the records, so they must be cut as it cut them.
+	Legacy bool
 
 	Reader
 }
@@ -139,3 +142,6 @@ func FitsPosition(names []string) bool {
 	encoded, _ := json.Marshal(names) // strings cannot fail
 	return len(encoded) <= MaxHeader
 }
+
+// MarkNoTime marks a record that lacks the time which its format states.
+const MarkNoTime = "the record's time is missing or cannot be read"

@@ -122,7 +122,7 @@ func (j *scanner) seek(c byte) error {
 }
 
 func (j *scanner) errNoArray() error {
-	return fmt.Errorf("the JSON is not an object with an array at %q: check records", strings.Join(j.path, "."))
+	return fmt.Errorf("the JSON is not an object with an array at %q: %s", strings.Join(j.path, "."), j.advice)
 }
 
 // member enters the member ahead if it is on the path, and otherwise skips it.

@@ -5,6 +5,7 @@ package json
 import (
 	"bytes"
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -43,19 +44,30 @@ func (o *Format) Open(f *format.File) (format.Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &scanner{lines: lines, in: lines.Text, growing: f.Growing}
-	if err := f.Save(&j.saved); err != nil {
-		return nil, err
-	}
+	return NewScanner(f, lines, o.Records, "check records")
+}
+
+// NewScanner reads the values of a file or, if records is set, the elements of the array at that
+// path. advice ends the message for a file that has no such array.
+func NewScanner(f *format.File, lines *text.Lines, records, advice string) (format.Scanner, error) {
+	j := &scanner{lines: lines, in: lines.Text, growing: f.Growing, advice: advice}
+	err := f.Save(&j.saved)
 	from := j.saved.Place
 	j.inArray, j.loose, j.suspectUntil = from.InArray, from.Loose, j.in.Offset()+from.Suspect
-	if records := strings.TrimPrefix(o.Records, "$."); records != "" {
+	if records = strings.TrimPrefix(records, "$."); records != "" {
 		j.path = strings.Split(records, ".")
 	}
 	if j.inArray {
 		j.depth, j.found = len(j.path), true
 	}
-	return j, nil
+	return j, err
+}
+
+// Detect looks for an object or an array of them that is valid as far as it goes.
+func (*Format) Detect(start format.Start) format.Fit {
+	_, err := jsontext.NewDecoder(bytes.NewReader(start.Text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)).ReadValue()
+	valid := err == nil || errors.Is(err, io.ErrUnexpectedEOF) && !start.Whole
+	return format.Likely.If(valid && stream.HasAt(bytes.TrimLeft(start.Text, "[ \t\r\n"), 0, "{"))
 }
 
 // EndsRecord goes by the last line: one that is indented lies within a value.

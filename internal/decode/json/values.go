@@ -38,6 +38,7 @@ type scanner struct {
 	lines   *text.Lines
 	in      *stream.Window
 	growing bool
+	advice  string
 	// saved is brought up to date with each record.
 	saved struct {
 		Place place `json:"json,omitzero"`

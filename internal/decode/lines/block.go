@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/snapship/snapship/internal/decode/format"
 	"github.com/snapship/snapship/internal/decode/stream"
@@ -119,4 +120,18 @@ func (b *blocks) add(rec *event.Record, line []byte) {
 	default:
 		rec.Reject = stream.RejectTooLong
 	}
+}
+
+// Detect looks for records that start with a date, and go on in lines that do not.
+func (b *Block) Detect(start format.Start) format.Fit {
+	lines := start.Lines()
+	for _, pattern := range []string{`^\d{4}-\d\d-\d\d`, `^\[\d{4}-\d\d-\d\d`, `^\d{4}/\d\d/\d\d`, `^\d\d-\w{3}-\d{4}`} {
+		begins := regexp.MustCompile(pattern)
+		indented := slices.ContainsFunc(lines, func(line []byte) bool { return line[0] == ' ' || line[0] == '\t' })
+		if indented && begins.Match(lines[0]) {
+			b.BeginsWith = pattern
+			return format.Likely
+		}
+	}
+	return format.Unlikely
 }

@@ -47,7 +47,7 @@ func FuzzLines(f *testing.F) {
 	decodetest.Fuzz(f, []decode.Options{
 		{}, {PreambleLines: new(1), Keys: `{"delimiter":"aab"}`}, {Encoding: "UTF-16BE"}, {Encoding: "Shift_JIS"}, {Encoding: "Big5"},
 		{Encoding: "UTF-32LE"}, {Mode: "block", Keys: `{"continuesWith":"^\\s"}`}, {Mode: "text"},
-	}, "a \r\n\n b\naaabc", "\xff\xfea\x00\n\x00\x3d\xd8\x00\xde\n\x00", "a\rb\r", "\x95\x5c\n\x88\x62\n")
+	}, "a \r\n\n b\naaabc", "\xff\xfea\x00\n\x00\x3d\xd8\x00\xde\n\x00", "a\rb\r", "a line\x00\x00\x00\x00\x00b\n\x00\x00\x00\x00c", "\x95\x5c\n\x88\x62\n")
 }
 
 func TestContract(t *testing.T) {

@@ -1,10 +1,10 @@
 package sap
 
 import (
-	"encoding/binary"
 	"fmt"
 	"time"
 
+	"github.com/snapship/snapship/internal/decode/cells"
 	"github.com/snapship/snapship/internal/decode/stream"
 	"github.com/snapship/snapship/internal/decode/text"
 	"github.com/snapship/snapship/internal/event"
@@ -72,7 +72,7 @@ func (s *scanner) Next(rec *event.Record) error {
 			break
 		}
 		if out = append(out, field.key...); isPlain {
-			out = append(out, trimPadding(plain[field.start:field.end])...)
+			out = append(out, cells.TrimPadding(plain[field.start:field.end])...)
 		} else if out, ok = event.AppendEscaped(out, s.text(raw[field.start*unit:field.end*unit])); !ok {
 			rec.Data, rec.Reject = text.Readable(s.text(raw)), text.RejectEncoding
 			return nil
@@ -91,27 +91,11 @@ func (s *scanner) plain(raw []byte) (chars []byte, ok bool) {
 			return nil, false
 		}
 	}
-	var odd uint64
-	for i := 0; i < len(chars); i += 8 {
-		word := binary.LittleEndian.Uint64(chars[min(i, len(chars)-8):])
-		odd |= word&(0x8080808080808080) | event.Escapes(word)
-	}
-	return chars, odd == 0
+	return chars, cells.Plain(chars)
 }
 
 // text decodes a field and trims it.
 func (s *scanner) text(field []byte) []byte {
 	s.scratch = s.decoder.Append(s.scratch[:0], field)
-	return trimPadding(s.scratch)
-}
-
-func trimPadding(field []byte) []byte {
-	n := len(field)
-	for n >= 8 && string(field[n-8:n]) == "        " {
-		n -= 8
-	}
-	for n > 0 && field[n-1]&^' ' == 0 { // a space or a NUL
-		n--
-	}
-	return field[:n]
+	return cells.TrimPadding(s.scratch)
 }

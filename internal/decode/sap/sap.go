@@ -3,6 +3,7 @@
 package sap
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -97,4 +98,11 @@ func (o *Format) EndsRecord(e format.Ends) (bool, error) {
 		return true, nil
 	}
 	return false, fmt.Errorf("its size, %d, is no multiple of recordBytes, %d", e.Size, l.Bytes)
+}
+
+// Detect implements format.Detector.
+func (*Format) Detect(start format.Start) format.Fit {
+	raw := start.Raw[bomSize(start.Raw):]
+	l, err := findLayout(raw, 0)
+	return format.Likely.If(err == nil && len(raw) >= l.Bytes && bytes.IndexByte(raw[:l.Bytes], '\n') < 0)
 }

@@ -143,6 +143,25 @@ func (w *Window) Head(n int) ([]byte, error) {
 	return text, nil
 }
 
+// Filter makes the window read through a filter from now on. The filter also gets all
+// of Rest but the first keep bytes.
+func (w *Window) Filter(keep int, filter func(io.Reader) io.Reader) {
+	if w.err != nil && keep == len(w.Rest()) {
+		return
+	}
+	if w.err != nil {
+		w.src = ended{w.err}
+	}
+	if again := w.Rest()[keep:]; len(again) > 0 {
+		w.src = io.MultiReader(bytes.NewReader(bytes.Clone(again)), w.src)
+	}
+	w.src, w.buf, w.err = filter(w.src), w.buf[:w.pos+keep], nil
+}
+
+type ended struct{ err error }
+
+func (e ended) Read([]byte) (int, error) { return 0, e.err }
+
 // Read hands the stream on to a decompressor or a parser.
 func (w *Window) Read(p []byte) (int, error) {
 	if len(w.Peek(1)) == 0 {

@@ -42,17 +42,27 @@ func Named(name string) (Charset, error) {
 	case "utf32be":
 		return Charset{utf32.UTF32(utf32.BigEndian, utf32.UseBOM), 4, name}, nil
 	}
-	e, err := htmlindex.Get(name)
-	if err != nil {
-		e, _ = ianaindex.IANA.Encoding(name) // nil if it is unknown
+	e := lookUp(name)
+	if page, ok := codePage(name); e == nil && ok {
+		page.name = name
+		return page, nil
 	}
-	if e == nil || e == encoding.Replacement {
+	if e == nil {
 		return Charset{}, fmt.Errorf("encoding %q is unknown: use a name such as UTF-8, UTF-16LE, UTF-16BE, Windows-1252 or Shift_JIS", name)
 	}
 	if canonical, _ := ianaindex.IANA.Name(e); strings.HasPrefix(canonical, "UTF-16") {
 		return Charset{e, 2, name}, nil
 	}
 	return Charset{e, 1, name}, nil
+}
+
+// lookUp returns nil for a name that is unknown.
+func lookUp(name string) encoding.Encoding {
+	e, err := htmlindex.Get(name)
+	if err != nil || e == encoding.Replacement {
+		e, _ = ianaindex.IANA.Encoding(name)
+	}
+	return e
 }
 
 // Stateful reports whether escape sequences make text depend on what came before.

@@ -73,7 +73,7 @@ func TestWhatIsNotTextIsRefused(t *testing.T) {
 	check("%PDF-1.7\n", decodetest.Fault("PDF"))
 	check(decodetest.Gzipped("PAR1\x15\x04"), decodetest.Fault("Parquet"))
 	check("PAR1,PAR2\n", "PAR1,PAR2")
-	check(strings.Repeat("\x00", 900)+"a\n", decodetest.Fault("encoding"))
+	check(strings.Repeat("pts/0\x00\x00\x00\x00\x00\x00root\x00\x00\x00\x00\x00\x00", 9), decodetest.Fault("not UTF-8 text"))
 	check("a line with one stray \x00 in it\n", "a line with one stray \x00 in it")
 	check("\xff\xfe\x00\x00a\x00\x00\x00", decodetest.Fault("encoding"))
 	binary := make([]byte, 2000)
@@ -126,3 +126,21 @@ func TestRowsUnderAnInvalidHeaderKeepTheirNumbers(t *testing.T) {
 }
 
 var withHeader = decode.Options{Mode: "csv", Keys: `{"header":true}`}
+
+func TestCodePages(t *testing.T) {
+	for page, name := range map[string]string{
+		"cp932": "Shift_JIS", "CP936": "GBK", "cp949": "EUC-KR", "cp950": "Big5", "cp874": "windows-874", "cp858": "IBM00858", "cp1047": "IBM1047",
+		"cp37": "IBM037", "ibm-1140": "IBM01140", "cp-437": "IBM437", "cp1251": "windows-1251", "cp28605": "ISO-8859-15", "cp20866": "KOI8-R",
+		"cp10000": "macintosh", "cp65001": "UTF-8", "cp1201": "UTF-16BE", "cp54936": "GB18030", "cp50220": "ISO-2022-JP",
+	} {
+		got, err := text.Named(page)
+		if want, _ := text.Named(name); err != nil || got.Encoding != want.Encoding || got.Unit != want.Unit {
+			t.Errorf("%s is %v, %v", page, got.Encoding, err)
+		}
+	}
+	for _, unknown := range []string{"cp500", "932", "cp", "cp28590"} {
+		if _, err := text.Named(unknown); err == nil {
+			t.Errorf("%s was accepted", unknown)
+		}
+	}
+}

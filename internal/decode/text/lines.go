@@ -18,6 +18,8 @@ type Lines struct {
 	End  []byte
 	// Count is the number of line ends that were passed.
 	Count int64
+	// KeepSpaces leaves a record the spaces at its end.
+	KeepSpaces bool
 }
 
 // Next makes a record of the next line that is not blank, without its trailing spaces.
@@ -33,6 +35,9 @@ func (l *Lines) Next(rec *event.Record) error {
 		}
 		l.Skip(size)
 		if rec.Data = TrimLine(line); !Blank(rec.Data) {
+			if l.KeepSpaces {
+				rec.Data = bytes.TrimRight(line, "\r")
+			}
 			return nil
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/snapship/snapship/internal/decode/stream"
@@ -24,6 +26,8 @@ type Options struct {
 	Declared func(start []byte) (Charset, error)
 	// Separator is a control character that the format expects in the text.
 	Separator string
+	// PaddedWithNULs keeps a short run of NULs within a line, since its columns count.
+	PaddedWithNULs bool
 }
 
 // State is what a reader in the middle of a file must know of its text. It is stored.
@@ -41,8 +45,12 @@ type Reader struct {
 	State
 	Lines
 
+	// Note, if set, is told of a run of NUL bytes. Without it, such runs are part of the text.
+	Note func(format string, args ...any)
+
 	transcoder *transcoder
-	// end is the place in the text after the last record.
+	nuls       *nulSkipper
+	// end is the place after the last record, in the text with its NULs.
 	end int64
 }
 
@@ -84,9 +92,41 @@ func (r *Reader) decodeWith(decoder *Decoder) {
 	r.Text = r.Raw
 	if decoder != nil {
 		r.transcoder = &transcoder{raw: r.Raw, decoder: decoder}
-		r.transcoder.needed = func() (one, from int64) { return r.end, r.Text.Offset() }
+		r.transcoder.needed = func() (one, from int64) { from, _ = r.place(); return r.end, from }
 		r.Text = stream.NewWindow(r.transcoder, 0)
 	}
+	if r.Note != nil && !strings.Contains(r.Delimiter+r.Separator, "\x00") {
+		r.skipNULs()
+		if r.transcoder != nil {
+			r.transcoder.skipsNULs = true
+		}
+	}
+}
+
+func (r *Reader) skipNULs() {
+	before, _, _ := bytes.Cut(r.Text.Rest(), []byte{0})
+	r.Text.Filter(len(before), func(text io.Reader) io.Reader {
+		r.nuls = &nulSkipper{text: text, lineEnd: cmp.Or(r.Delimiter, "\n"), passed: r.Text.Offset, last: '\n'}
+		if r.nuls.produced = r.Text.Offset() + int64(len(before)); len(before) > 0 {
+			r.nuls.last = before[len(before)-1]
+		}
+		if r.PaddedWithNULs {
+			r.nuls.keep = maxPadding
+		}
+		r.nuls.note = func(size int64) {
+			r.Note("skipped a run of %d NUL bytes, and any later one; copy-and-truncate or a power cut leaves such runs", size)
+			r.nuls.note = func(int64) {}
+		}
+		return r.nuls
+	})
+}
+
+// place is where the text has been read to, with its NULs, and whether a run cut a line there.
+func (r *Reader) place() (_ int64, cut bool) {
+	if r.nuls == nil {
+		return r.Text.Offset(), false
+	}
+	return r.nuls.find(r.Text.Offset())
 }
 
 // decodeHead settles the encoding, and makes sure that the result is text.
@@ -109,8 +149,10 @@ func (r *Reader) decodeHead(growing bool) (err error) {
 	if r.spoiled() {
 		head = Readable(head)
 	}
+	// Binary data of fixed records may be little more than words between runs of NULs.
+	sparse := r.nuls != nil && r.nuls.cutsBefore(r.Text.Offset()+int64(len(head))) >= maxCutsInHead
 	switch {
-	case err != nil || looksLikeText(head, r.Delimiter+r.Separator) && (!wide || !wronglyWide(head, wasUTF8)):
+	case err != nil || !sparse && looksLikeText(head, r.Delimiter+r.Separator) && (!wide || !wronglyWide(head, wasUTF8)):
 		return err
 	case early:
 		return stream.ErrHeld
@@ -125,7 +167,10 @@ func (r *Reader) spoiled() bool { return r.transcoder != nil && r.transcoder.spo
 // EndRecord takes the place in the text as the end of rec, and rejects rec if bytes of it
 // could not be decoded.
 func (r *Reader) EndRecord(rec *event.Record) {
-	r.end = r.Text.Offset()
+	var cut bool
+	if r.end, cut = r.place(); cut {
+		rec.AddMark(markCut)
+	}
 	if r.spoiled() && !utf8.Valid(rec.Data) {
 		rec.Data, rec.Reject = Readable(rec.Data), cmp.Or(rec.Reject, RejectEncoding)
 	}

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -14,11 +15,12 @@ type transcoder struct {
 	raw     *stream.Window
 	decoder *Decoder
 	// spoiled is set once the file has had bytes that are invalid in its encoding.
-	spoiled  bool
-	produced int64
-	pieces   []piece
-	spare    [][]byte
-	scratch  []byte
+	spoiled   bool
+	skipsNULs bool
+	produced  int64
+	pieces    []piece
+	spare     [][]byte
+	scratch   []byte
 	// needed names the places that offset may yet be asked for: one, and all from another on.
 	needed func() (one, from int64)
 }
@@ -70,6 +72,10 @@ func (t *transcoder) keep(raw []byte, produced int) {
 	})
 	t.pieces = slices.Delete(t.pieces, len(kept), old)
 
+	// No record ends inside a run of NULs, which may be of any length.
+	if n := len(t.pieces); t.skipsNULs && n > 0 && isNULs(raw) && isNULs(t.pieces[n-1].raw) {
+		t.spare, t.pieces = append(t.spare, t.pieces[n-1].raw[:0]), t.pieces[:n-1]
+	}
 	var buf []byte
 	if last := len(t.spare) - 1; last >= 0 {
 		buf, t.spare = t.spare[last], t.spare[:last]
@@ -91,3 +97,5 @@ func (t *transcoder) offset(place int64) int64 {
 	p.rawDone, p.textDone = p.rawDone+used, p.textDone+n
 	return p.offset + int64(p.rawDone)
 }
+
+func isNULs(raw []byte) bool { return len(bytes.TrimLeft(raw, "\x00")) == 0 }

@@ -4,13 +4,16 @@ package xml
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 
 	"github.com/snapship/snapship/internal/decode/format"
 	"github.com/snapship/snapship/internal/decode/stream"
 	"github.com/snapship/snapship/internal/decode/text"
+	"github.com/snapship/snapship/internal/decode/xmltoken"
 	"github.com/snapship/snapship/internal/option"
 )
 
@@ -69,4 +72,19 @@ func (*Format) EndsRecord(e format.Ends) (bool, error) {
 	}
 	name, last := string(root[1]), tail[max(0, bytes.LastIndexByte(tail, '<')):]
 	return bytes.Contains(tail, []byte("</"+name+">")) || stream.HasAt(last, 1, name) && bytes.HasSuffix(last, []byte("/>")), nil
+}
+
+// Detect looks for a declaration, or for elements that are well-formed as far as they go.
+func (*Format) Detect(start format.Start) format.Fit {
+	head := bytes.TrimSpace(start.Text)
+	if !stream.HasAt(head, 0, "<") || stream.HasAt(head, 0, "<?xml") {
+		return format.Likely.If(stream.HasAt(head, 0, "<?xml"))
+	}
+	tokens, closed := xmltoken.NewReader(bytes.NewReader(head)), false
+	for {
+		kind, err := tokens.Next()
+		if closed = closed || kind == xmltoken.End; err != nil {
+			return format.Likely.If(closed && (errors.Is(err, io.EOF) || !start.Whole))
+		}
+	}
 }

@@ -52,6 +52,8 @@ func UnmarshalItem(data []byte) (ledger.Item, error) {
 	}
 	if stored.Format == 1 {
 		stored.Checkpoint.Uncounted = stored.Checkpoint.Settled.After(0)
+		at := &stored.Checkpoint
+		at.Legacy = at.Position.Records > stored.Start.Records || len(at.Settled) > 0 || at.RedoUntil > 0
 	}
 	return stored.Item, check("ledger item", stored.Format, err)
 }

@@ -26,7 +26,7 @@ func fixture(t *testing.T, name string) []byte {
 func TestVersion1ItemsStayReadable(t *testing.T) {
 	item, err := codec.UnmarshalItem(fixture(t, "item-v1.json"))
 	want := ledgertest.Sample()
-	want.Checkpoint.Uncounted = want.Checkpoint.Settled
+	want.Checkpoint.Uncounted, want.Checkpoint.Legacy = want.Checkpoint.Settled, true
 	if diff := cmp.Diff(want, item); err != nil || diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}

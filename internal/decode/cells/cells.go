@@ -1,0 +1,130 @@
+// Package cells holds what the formats of rows share: finding the ends of cells, naming columns,
+// and what becomes of a row that does not fit them. It may import event.
+package cells
+
+import (
+	"encoding/binary"
+	"strconv"
+	"time"
+
+	"github.com/snapship/snapship/internal/event"
+)
+
+// Max is the most cells in a row, as in Excel.
+const Max = 16_384
+
+const (
+	// RejectTooMany is the reason to reject a row with more than Max cells.
+	RejectTooMany = "the row has more cells than the limit of 16384"
+	markShort     = "the row has fewer cells than there are columns, so its values may have shifted"
+	markSurplus   = "the row has more cells than there are columns, so its values may have shifted; the last ones are in extra"
+)
+
+// Names gives every column a distinct name, and adds one for the array of surplus cells.
+// Names as written come first, so that none is displaced by one that was made up.
+func Names(written []string) []string {
+	// taken holds, for each name in use, the last suffix that was tried on it.
+	taken := make(map[string]int, len(written)+1)
+	free := func(name string) string {
+		for candidate := name; ; candidate = name + "_" + strconv.Itoa(taken[name]) {
+			if taken[candidate] == 0 {
+				taken[candidate] = 1
+				return candidate
+			}
+			taken[name]++
+		}
+	}
+	names := make([]string, len(written), len(written)+1)
+	for i, name := range written {
+		if name != "" && taken[name] == 0 {
+			names[i] = free(name)
+		}
+	}
+	for i, name := range written {
+		if names[i] == "" && name == "" {
+			name = "column_" + strconv.Itoa(i+1)
+		}
+		if names[i] == "" {
+			names[i] = free(name)
+		}
+	}
+	return append(names, free("extra"))
+}
+
+// Keys returns each name as a JSON member starts: a comma, the name, a colon and opening.
+func Keys(names []string, opening string) [][]byte {
+	keys := make([][]byte, len(names))
+	for i, name := range names {
+		keys[i] = append(append(event.AppendQuoted([]byte(","), name), ':'), opening...)
+	}
+	return keys
+}
+
+// AppendSurplus appends to the members of an object the array of n surplus cells, and marks rec.
+func AppendSurplus(out []byte, rec *event.Record, name string, n int, value func(i int) []byte) []byte {
+	rec.Surplus = true
+	rec.AddMark(markSurplus)
+	out = append(event.AppendQuoted(append(out, ','), name), ':')
+	for i, before := 0, `["`; i < n; i, before = i+1, `","` {
+		out = event.AppendEscapedValid(append(out, before...), value(i))
+	}
+	return append(out, `"]`...)
+}
+
+// MarkShort marks a row with too few cells, in a format whose writers never leave one out.
+func MarkShort(rec *event.Record) {
+	rec.Short = true
+	rec.AddMark(markShort)
+}
+
+// Object closes members, each of which starts with a comma, to an object.
+func Object(members []byte) []byte {
+	if len(members) == 0 {
+		members = append(members, ',')
+	}
+	members[0] = '{'
+	return append(members, '}')
+}
+
+// Fraction reads what follows the seconds of a time: nothing, or a point and digits.
+func Fraction(text []byte) (fraction time.Duration, ok bool) {
+	if len(text) == 0 {
+		return 0, true
+	}
+	weight := time.Second
+	for _, c := range text[1:] {
+		if c-'0' > 9 {
+			return 0, false
+		}
+		weight /= 10
+		fraction += time.Duration(c-'0') * weight
+	}
+	return fraction, text[0] == '.'
+}
+
+// Plain reports whether text is ASCII that JSON takes as it is.
+func Plain(text []byte) bool {
+	word := [8]byte{' ', ' ', ' ', ' ', ' ', ' ', ' ', ' '}
+	if len(text) < len(word) {
+		copy(word[:], text)
+		text = word[:]
+	}
+	var odd uint64
+	for i := 0; i < len(text); i += 8 {
+		word := binary.LittleEndian.Uint64(text[min(i, len(text)-8):])
+		odd |= word&(ones*0x80) | event.Escapes(word)
+	}
+	return odd == 0
+}
+
+// TrimPadding drops the spaces and NULs at the end of a field.
+func TrimPadding(field []byte) []byte {
+	n := len(field)
+	for n >= 8 && string(field[n-8:n]) == "        " {
+		n -= 8
+	}
+	for n > 0 && field[n-1]&^' ' == 0 { // a space or a NUL
+		n--
+	}
+	return field[:n]
+}

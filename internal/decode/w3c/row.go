@@ -1,0 +1,100 @@
+package w3c
+
+import (
+	"bytes"
+
+	"github.com/snapship/snapship/internal/decode/cells"
+)
+
+// row is a line, cut into values.
+type row struct {
+	// text holds the values: it is the line, or else unquoted.
+	text   []byte
+	values []span
+	// plain says that no value holds anything that JSON escapes.
+	plain bool
+
+	stops    cells.Stops
+	ends     []int32
+	unquoted []byte
+}
+
+type span struct {
+	start, end int32
+	quoted     bool
+}
+
+// value returns nil for a value that the row does not have.
+func (r *row) value(i int) []byte {
+	if i < 0 || i >= len(r.values) {
+		return nil
+	}
+	return r.text[r.values[i].start:r.values[i].end]
+}
+
+// split cuts a line at the separator of its header. Under a header with spaces, CloudFront
+// has tabs, and any number of spaces count as one.
+func (r *row) split(line []byte, named string, width int) {
+	separator := byte(' ')
+	if named != "" {
+		separator = named[0]
+	} else if tab := bytes.IndexByte(line, '\t'); tab >= 0 && (bytes.IndexByte(line[:tab], ' ') < 0 || bytes.Count(line, []byte("\t")) == width-1) {
+		separator = '\t'
+	}
+	r.ends, r.plain = r.stops.Split(r.ends[:0], line, separator)
+	if !r.plain && bytes.IndexByte(line, '"') >= 0 {
+		// IIS quotes nothing, so there a quote is a client's text. The width tells.
+		if r.splitQuoted(line, separator); len(r.values) == width || len(r.ends) != width {
+			return
+		}
+	}
+	r.text, r.values = line, r.values[:0]
+	start := int32(0)
+	for _, end := range r.ends {
+		if (start < end || separator != ' ') && len(r.values) <= cells.Max {
+			r.values = append(r.values, span{start: start, end: end})
+		}
+		start = end + 1
+	}
+}
+
+// splitQuoted lets quotes hold separators, with "" for a quote. One that is not closed is text.
+func (r *row) splitQuoted(line []byte, separator byte) {
+	out, closable := r.unquoted[:0], true
+	r.values = r.values[:0]
+	for more := true; more && len(r.values) <= cells.Max; {
+		v, size := span{start: int32(len(out))}, -1
+		if closable && len(line) > 0 && line[0] == '"' {
+			out, size = appendUnquoted(out, line, separator)
+			closable, v.quoted = size >= 0, size >= 0
+		}
+		if !v.quoted {
+			if size = bytes.IndexByte(line, separator); size < 0 {
+				size = len(line)
+			}
+			out = append(out[:v.start], line[:size]...)
+		}
+		if v.end = int32(len(out)); size > 0 || separator != ' ' {
+			r.values = append(r.values, v)
+		}
+		line, more = line[min(size+1, len(line)):], size < len(line)
+	}
+	r.text, r.unquoted = out, out
+}
+
+// appendUnquoted takes the quoted value that line starts with, and returns its size as written, or -1.
+func appendUnquoted(out, line []byte, separator byte) (_ []byte, size int) {
+	for at := 1; ; {
+		i := bytes.IndexByte(line[at:], '"')
+		if i < 0 {
+			return out, -1
+		}
+		out, at = append(out, line[at:at+i]...), at+i+1
+		if at == len(line) || line[at] == separator {
+			return out, at
+		}
+		if out = append(out, '"'); line[at] == '"' {
+			at++
+		}
+	}
+}

@@ -1,0 +1,178 @@
+// Package w3c is the extended log format of IIS, CloudFront, Exchange, firewalls and proxies,
+// whose rows are named by the last #Fields above them.
+// Like every format, it may import format, stream, text, cells, event and option.
+package w3c
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/snapship/snapship/internal/decode/cells"
+	"github.com/snapship/snapship/internal/decode/format"
+	"github.com/snapship/snapship/internal/decode/text"
+	"github.com/snapship/snapship/internal/event"
+)
+
+// Format is mode w3c. Its files say all that there is to set.
+type Format struct{ format.NoKeys }
+
+// Traits implements format.Format.
+func (*Format) Traits() format.Traits {
+	return format.Traits{Fields: true, Time: true, Clock: true, Resume: format.AtOffset, Follow: true}
+}
+
+// Open implements format.Format.
+func (*Format) Open(f *format.File) (format.Scanner, error) {
+	lines, err := f.Text(text.Options{})
+	s := &scanner{file: f, lines: lines}
+	return s, cmp.Or(err, f.Save(&s.saved))
+}
+
+// Detect looks for #Fields among the directives at the top.
+func (*Format) Detect(start format.Start) format.Fit {
+	for _, line := range start.Lines() {
+		if line[0] != '#' {
+			break
+		}
+		if _, ok := directive(line, "#Fields:"); ok {
+			return format.Certain
+		}
+	}
+	return format.Unlikely
+}
+
+// header is what the directives so far have said.
+type header struct {
+	Fields []string `json:"fields,omitzero"`
+	// Separator is the one between the names, if it is not a space.
+	Separator string `json:"separator,omitzero"`
+	// Local is set if times are in the writer's zone, and not in UTC.
+	Local bool `json:"local,omitzero"`
+}
+
+type scanner struct {
+	file  *format.File
+	lines *text.Lines
+	saved struct {
+		Header header `json:"w3c"`
+	}
+	// columns is nil until a row comes under the header.
+	columns *columns
+	row     row
+	out     []byte
+}
+
+// columns are a header made ready for rows.
+type columns struct {
+	keys  [][]byte
+	extra string
+	clock clock
+}
+
+func (s *scanner) Next(rec *event.Record) error {
+	for {
+		if err := s.lines.Next(rec); err != nil || rec.Reject != "" {
+			return err
+		}
+		line := bytes.TrimPrefix(rec.Data, []byte(text.BOM)) // of files that were joined
+		if len(line) > 0 && line[0] != '#' {
+			return s.readRow(rec, line)
+		}
+		if err := s.readDirective(line, rec.Line); err != nil {
+			return err
+		}
+	}
+}
+
+func directive(line []byte, name string) (value []byte, ok bool) {
+	if len(line) < len(name) || !strings.EqualFold(string(line[:len(name)]), name) {
+		return nil, false
+	}
+	return bytes.TrimSpace(line[len(name):]), true
+}
+
+func (s *scanner) readDirective(line []byte, number int64) error {
+	h := &s.saved.Header
+	if zone, ok := directive(line, "#Time Format:"); ok {
+		h.Local, s.columns = bytes.EqualFold(zone, []byte("Local")), nil
+	}
+	names, ok := directive(line, "#Fields:")
+	switch {
+	case !ok:
+		return nil
+	case !utf8.Valid(names):
+		return fmt.Errorf("the #Fields on line %d has bytes that are invalid in its encoding: set encoding", number)
+	case len(names) > format.MaxHeader:
+		return errLongFields(number)
+	}
+	fields, separator := strings.Fields(string(names)), ""
+	if i := bytes.IndexAny(names, ",\t"); i >= 0 {
+		separator = string(names[i : i+1])
+		fields = strings.Split(string(names), separator)
+	}
+	if len(fields) > cells.Max || !format.FitsPosition(fields) {
+		return errLongFields(number)
+	}
+	for i := range fields {
+		fields[i] = strings.TrimSpace(fields[i])
+	}
+	h.Fields, h.Separator, s.columns = fields, separator, nil
+	return nil
+}
+
+func errLongFields(line int64) error {
+	return fmt.Errorf("the #Fields on line %d is over the limit of %d names or %d KiB", line, cells.Max, format.MaxHeader>>10)
+}
+
+func (s *scanner) prepare(line int64) error {
+	h := s.saved.Header
+	if len(h.Fields) == 0 {
+		return fmt.Errorf("line %d is a row, but no #Fields above it names its columns: check mode and preambleLines", line)
+	}
+	names := cells.Names(h.Fields)
+	s.columns = &columns{keys: cells.Keys(names[:len(h.Fields)], `"`), extra: names[len(h.Fields)], clock: clockOf(h)}
+	s.file.Columns(names)
+	if h.Local {
+		s.file.Notef("the file's times are local, so events get a @timestamp only if the source has a timezone")
+	}
+	return nil
+}
+
+func (s *scanner) readRow(rec *event.Record, line []byte) error {
+	if s.columns == nil {
+		if err := s.prepare(rec.Line); err != nil {
+			return err
+		}
+	}
+	if !utf8.Valid(line) {
+		rec.Reject = text.RejectEncoding
+		return nil
+	}
+	c, r := s.columns, &s.row
+	if r.split(line, s.saved.Header.Separator, len(c.keys)); len(r.values) > cells.Max {
+		rec.Reject = cells.RejectTooMany
+		return nil
+	}
+	out, named := s.out[:0], min(len(r.values), len(c.keys))
+	for i, v := range r.values[:named] {
+		switch value := r.text[v.start:v.end]; {
+		case !v.quoted && (len(value) == 0 || len(value) == 1 && value[0] == '-'):
+		case r.plain:
+			out = append(append(append(out, c.keys[i]...), value...), '"')
+		default:
+			out = append(event.AppendEscapedValid(append(out, c.keys[i]...), value), '"')
+		}
+	}
+	if surplus := len(r.values) - len(c.keys); surplus > 0 {
+		out = cells.AppendSurplus(out, rec, c.extra, surplus, func(i int) []byte { return r.value(named + i) })
+	} else if surplus < 0 {
+		cells.MarkShort(rec)
+	}
+	c.clock.stamp(rec, r)
+	s.out = cells.Object(out)
+	rec.Data, rec.Object = s.out, true
+	return nil
+}

@@ -1,0 +1,190 @@
+// Package zeek is the tab-separated log format of Zeek, whose rows are named by #fields and
+// typed by #types. Like every format, it may import format, stream, text, cells, event and option.
+package zeek
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/snapship/snapship/internal/decode/cells"
+	"github.com/snapship/snapship/internal/decode/format"
+	"github.com/snapship/snapship/internal/decode/stream"
+	"github.com/snapship/snapship/internal/decode/text"
+	"github.com/snapship/snapship/internal/event"
+)
+
+// Format is mode zeek. Its files say all that there is to set.
+type Format struct{ format.NoKeys }
+
+// Traits implements format.Format.
+func (*Format) Traits() format.Traits {
+	return format.Traits{Fields: true, Time: true, Resume: format.AtOffset, Follow: true}
+}
+
+// Open implements format.Format.
+func (*Format) Open(f *format.File) (format.Scanner, error) {
+	lines, err := f.Text(text.Options{})
+	lines.KeepSpaces = true
+	s := &scanner{file: f, lines: lines}
+	s.saved.Header = header{Separator: "\t", SetSeparator: ",", Empty: "(empty)", Unset: "-"}
+	return s, cmp.Or(err, f.Save(&s.saved))
+}
+
+// Detect implements format.Detector.
+func (*Format) Detect(start format.Start) format.Fit {
+	return format.Certain.If(stream.HasAt(start.Text, 0, "#separator ") || stream.HasAt(start.Text, 0, "#fields\t"))
+}
+
+// header is what the directives so far have said.
+type header struct {
+	Separator    string   `json:"separator"`
+	SetSeparator string   `json:"setSeparator"`
+	Empty        string   `json:"empty"`
+	Unset        string   `json:"unset"`
+	Fields       []string `json:"fields,omitzero"`
+	Types        []string `json:"types,omitzero"`
+}
+
+type scanner struct {
+	file  *format.File
+	lines *text.Lines
+	saved struct {
+		Header header `json:"zeek"`
+	}
+	// columns is nil until a row comes under the header.
+	columns []column
+	extra   string
+	// timeColumn is the place of ts, or -1.
+	timeColumn int
+
+	stops        cells.Stops
+	ends         []int32
+	out, scratch []byte
+}
+
+func (s *scanner) Next(rec *event.Record) error {
+	for {
+		if err := s.lines.Next(rec); err != nil || rec.Reject != "" {
+			return err
+		}
+		if rec.Data[0] != '#' {
+			return s.readRow(rec)
+		}
+		if err := s.readDirective(rec.Data); err != nil {
+			return fmt.Errorf("the directive on line %d %w", rec.Line, err)
+		}
+	}
+}
+
+func (s *scanner) readDirective(line []byte) error {
+	const maxSymbol = 64
+	h := &s.saved.Header
+	if len(line) > format.MaxHeader/2 {
+		return fmt.Errorf("is over the limit of %d KiB", format.MaxHeader/2>>10)
+	}
+	if !utf8.Valid(line) {
+		return errors.New("has bytes that are invalid in its encoding: set encoding")
+	}
+	if written, ok := bytes.CutPrefix(line, []byte("#separator ")); ok {
+		separator := appendUnescaped(nil, bytes.TrimSpace(written))
+		if len(separator) != 1 || separator[0] >= utf8.RuneSelf || separator[0] == '\n' {
+			return errors.New("names a separator that is not one ASCII character")
+		}
+		h.Separator = string(separator)
+		return nil
+	}
+	name, value, _ := strings.Cut(string(line), h.Separator)
+	if symbol := map[string]*string{"#set_separator": &h.SetSeparator, "#empty_field": &h.Empty, "#unset_field": &h.Unset}[name]; symbol != nil {
+		if len(value) > maxSymbol {
+			return fmt.Errorf("has a value over the limit of %d bytes", maxSymbol)
+		}
+		*symbol = event.Printable(string(appendUnescaped(nil, []byte(value))))
+	}
+	if name != "#fields" && name != "#types" {
+		return nil
+	}
+	list := strings.Split(value, h.Separator)
+	if len(list) > cells.Max || !format.FitsPosition(slices.Concat(list, list)) {
+		return fmt.Errorf("is over the limit of %d names or %d KiB", cells.Max, format.MaxHeader/2>>10)
+	}
+	if s.columns, h.Types = nil, list; name == "#fields" {
+		h.Fields, h.Types = list, nil
+	}
+	return nil
+}
+
+func (s *scanner) prepare(line int64) error {
+	h := s.saved.Header
+	switch {
+	case len(h.Fields) == 0 || len(h.Separator) != 1:
+		return fmt.Errorf("line %d is a row, but no #fields above it names its columns: check preambleLines, or set mode to json for Zeek's JSON logs", line)
+	case h.Types != nil && len(h.Types) != len(h.Fields):
+		return fmt.Errorf("the header above line %d has %d #fields, but %d #types", line, len(h.Fields), len(h.Types))
+	}
+	names := cells.Names(h.Fields)
+	s.columns, s.extra, s.timeColumn = make([]column, len(h.Fields)), names[len(h.Fields)], slices.Index(h.Fields, "ts")
+	for i, key := range cells.Keys(names[:len(h.Fields)], "") {
+		if s.columns[i].key = key; h.Types != nil {
+			s.columns[i].setType(h.Types[i])
+		}
+	}
+	s.file.Columns(names)
+	return nil
+}
+
+func (s *scanner) readRow(rec *event.Record) error {
+	if s.columns == nil {
+		if err := s.prepare(rec.Line); err != nil {
+			return err
+		}
+	}
+	line, h := rec.Data, &s.saved.Header
+	var plain bool
+	switch s.ends, plain = s.stops.Split(s.ends[:0], line, h.Separator[0]); {
+	case !utf8.Valid(line):
+		rec.Reject = text.RejectEncoding
+		return nil
+	case len(s.ends) > cells.Max:
+		rec.Reject = cells.RejectTooMany
+		return nil
+	}
+	out, start, named := s.out[:0], int32(0), min(len(s.ends), len(s.columns))
+	for i, end := range s.ends[:named] {
+		value, c := line[start:end], &s.columns[i]
+		if start = end + 1; isSymbol(value, h.Unset) {
+			continue
+		}
+		switch out = append(out, c.key...); {
+		case c.list:
+			out = s.appendList(out, rec, c.kind, value)
+		case plain && c.kind == stringKind && !isSymbol(value, h.Empty):
+			out = append(append(append(out, '"'), value...), '"')
+		default:
+			out = s.appendValue(out, rec, c.kind, value)
+		}
+		if i == s.timeColumn {
+			rec.Time = epochTime(value)
+		}
+	}
+	if surplus := len(s.ends) - named; surplus > 0 {
+		out = cells.AppendSurplus(out, rec, s.extra, surplus, func(i int) []byte { return line[s.ends[named+i-1]+1 : s.ends[named+i]] })
+	} else if named < len(s.columns) {
+		cells.MarkShort(rec)
+	}
+	if s.timeColumn >= 0 && rec.Time.IsZero() {
+		rec.AddMark(format.MarkNoTime)
+	}
+	s.out = cells.Object(out)
+	rec.Data, rec.Object = s.out, true
+	return nil
+}
+
+// isSymbol spares most values a call.
+func isSymbol(value []byte, symbol string) bool {
+	return len(value) == len(symbol) && (len(value) == 0 || value[0] == symbol[0] && (len(value) == 1 || string(value) == symbol))
+}

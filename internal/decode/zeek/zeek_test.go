@@ -1,0 +1,53 @@
+package zeek_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/decode/decodetest"
+)
+
+var opts = decode.Options{Mode: "zeek"}
+
+// log takes a bar for a tab.
+func log(text string) string { return strings.ReplaceAll(text, "|", "\t") }
+
+var conn = log(`#separator \x09
+#set_separator|,
+#empty_field|(empty)
+#unset_field|-
+#path|conn
+#fields|ts|id.orig_h|port|local|tags|ttls|note
+#types|time|addr|port|bool|set[string]|vector[interval]|string
+1772359200.000123|192.0.2.1|443|T|a\x2cb,c|1.5,-,-2e-3|say "é\xc3\xa9\xff" \\ 
+1772359201|-|-|F|(empty)|-|\x2d
+#close|2026-03-01-11-00-00
+#separator \x3b
+#unset_field;?
+#fields;ts;host
+1772359202;-
+1772359203;?
+`)
+
+func TestRows(t *testing.T) {
+	check := decodetest.Checker(t, "", opts)
+	got := check(conn,
+		`{"ts":1772359200.000123,"id.orig_h":"192.0.2.1","port":443,"local":true,"tags":["a,b","c"],"ttls":[1.5,null,-2e-3],"note":"say \"éé\\xff\" \\ "}`,
+		`{"ts":1772359201,"local":false,"tags":[],"note":"-"}`, `{"ts":"1772359202","host":"-"}`, `{"ts":"1772359203"}`)
+	decodetest.Equal(t, got.Records[0].Time, time.Unix(1772359200, 123000))
+	decodetest.Equal(t, got.Lines(), []int64{8, 9, 14, 15})
+
+	check(log("#fields|n|s\n#types|double|string\nnan|(empty)\n007|a\n1\n1|a|b\n1|\xff\n"),
+		`{"n":"nan","s":""}`, `~{"n":"007","s":"a"}`, `~{"n":1}`, `~{"n":1,"s":"a","extra":["b"]}`, "!set encoding")
+	check(log("#fields|ts\n-\n"), "~{}")
+	check(`{"ts":1}`, decodetest.Fault("set mode to json"))
+	check(log("#fields|a|b\n#types|int\n1|2\n"), decodetest.Fault("2 #fields, but 1 #types"))
+	check("#separator ab\n", decodetest.Fault("one ASCII character"))
+	check("#fields"+strings.Repeat("\ta", 20_000), decodetest.Fault("over the limit"))
+}
+
+func TestContract(t *testing.T) { decodetest.Contract(t, opts, conn) }
+
+func FuzzZeek(f *testing.F) { decodetest.Fuzz(f, []decode.Options{opts}, conn) }
