@@ -84,6 +84,9 @@ type File struct {
 	// Gap, if set, says why the bytes of this segment cannot be sent. Open is not called.
 	// The segment is empty if their number is not known.
 	Gap string
+	// Short counts the bytes at the end of this segment that are nowhere. Open ends before
+	// them, and a gap follows. Only `run` is given such a segment.
+	Short int64
 	// Decoded means that Open gives the file's finished records, as package decoded writes
 	// them. Their size is not known, and offsets among them count from Version.Offset.
 	Decoded bool

@@ -36,7 +36,7 @@ func (p *plan) openRaw(ctx context.Context, file drop.File, from event.Position,
 	var err error
 	c.Reader, err = decode.Open(decode.Input{
 		Name:    file.Path,
-		Size:    file.Offset + file.Size,
+		Size:    file.Offset + file.Size - file.Short,
 		Open:    func(offset int64) (io.ReadCloser, error) { return file.Open(ctx, offset) },
 		Note:    func(text string) { note(p.chain.Censor(text)) },
 		Columns: c.checkColumns,

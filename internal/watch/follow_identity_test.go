@@ -499,3 +499,22 @@ func TestManyFilesThatBeginAlike(t *testing.T) {
 		r.onceOK(generation("a", "later ")...)
 	})
 }
+
+func TestFirstSegmentOutlastsItsCopy(t *testing.T) {
+	forRunAndShip(t, "app.log", func(r *rig) {
+		r.write("app.log", "")
+		r.onceOK()
+		r.append("app.log", "1\n2\n")
+		r.write("app.log.1", "1\n2\n")
+		r.append("app.log", "lost\n")
+		r.down.Store(true)
+		r.once()
+		r.down.Store(false)
+		r.write("app.log", "3\n")
+		r.compress("app.log.1", "app.log.1.gz")
+		r.once()
+		r.expect("1", "2", "3")
+		r.expectGaps("app.log 4-9")
+		r.onceOK()
+	})
+}

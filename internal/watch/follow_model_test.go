@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/drop"
-	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
@@ -241,11 +240,6 @@ func (m *model) finish() {
 		m.Errorf("the last pass ended with %+v", summary)
 	}
 	gaps := m.gaps()
-	for _, p := range m.progress {
-		if p.state == ledger.Failed { // a short copy held only a part of it
-			gaps = append(gaps, p.file)
-		}
-	}
 	inGap := func(file *modelFile, offset int64) bool {
 		return file.deleted && slices.ContainsFunc(gaps, func(gap drop.Version) bool {
 			return file.was(gap.Path) && gap.Offset <= offset && offset < gap.Offset+gap.Size

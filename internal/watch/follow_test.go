@@ -213,7 +213,7 @@ func TestSegmentThatOutlastsItsCopy(t *testing.T) {
 		r.write("app.log", "3\n")
 		r.once()
 		r.expect("2", "3")
-		r.expectSaid(1, "not all of bytes 2 to 9")
+		r.expectGaps("app.log 4-9")
 		r.onceOK()
 	})
 }

@@ -125,7 +125,7 @@ func (r *rig) handle(ctx context.Context, file drop.File) (drop.Outcome, error) 
 
 func (r *rig) decode(ctx context.Context, file drop.File, p *progress) error {
 	open := func(offset int64) (io.ReadCloser, error) { return file.Open(ctx, offset) }
-	reader, err := decode.Open(decode.Input{Name: file.Path, Size: file.Offset + file.Size, Open: open}, r.source.Decode, file.Start)
+	reader, err := decode.Open(decode.Input{Name: file.Path, Size: file.Offset + file.Size - file.Short, Open: open}, r.source.Decode, file.Start)
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,7 @@ type segment struct {
 	// These are about the last try. newFault means that its error had not been said before.
 	outcome         drop.Outcome
 	asGap, newFault bool
+	short           int64
 }
 
 // current is the segment under way.
@@ -95,10 +96,20 @@ func (sg *segment) Run(ctx context.Context) error {
 
 func (sg *segment) handOver(ctx context.Context) (drop.Outcome, error) {
 	f, file := sg.stream.of, drop.File{Version: sg.Version, Start: sg.Start}
-	file.Open = func(ctx context.Context, offset int64) (io.ReadCloser, error) {
-		return segmentOpener(*sg.record.Load(), file.Version)(ctx, offset)
+	// A copy that rotation made may end inside the segment. In run some of that may have
+	// arrived, so it keeps its name. An upload is all or nothing, and is cut anew.
+	held := sg.record.Load().Tail.Print.End
+	sg.asGap = sg.gone.Load() || held <= file.Offset
+	if f.Watcher.Store.Purpose() == state.Run && !sg.asGap {
+		file.Short = max(0, file.Offset+file.Size-held)
 	}
-	if sg.asGap = sg.gone.Load(); sg.asGap {
+	readable := file.Version
+	readable.Size -= file.Short
+	sg.short = file.Short
+	file.Open = func(ctx context.Context, offset int64) (io.ReadCloser, error) {
+		return segmentOpener(*sg.record.Load(), readable)(ctx, offset)
+	}
+	if sg.asGap {
 		file.Gap = gapReason(file.Version)
 	} else if file.Size <= queue.SmallSize {
 		leave := f.Reading.Enter()
@@ -149,7 +160,7 @@ func (sg *segment) count() {
 	// The ledger of run knows if a segment was delivered before its file went. A bucket does not tell.
 	delivered := ended == ledger.Done
 	switch {
-	case sg.asGap && !delivered, sg.outcome == drop.Failed && st.Tail.Print.End < sg.Offset+sg.Size:
+	case sg.asGap && !delivered:
 		st.noteGap(sg.Version)
 	case st.counted && (ended == ledger.Done || ended == ledger.Shipped):
 		st.of.Counters.Add(ended, 0, sg.Size)
@@ -171,6 +182,10 @@ func (sg *segment) finish() {
 	}
 	if !st.gapUnderWay() {
 		st.Tail.Start, st.Offset = st.Tail.Next, st.Offset+st.Size
+	}
+	if sg.short > 0 && sg.outcome.Final() {
+		st.Tail.Seen, st.Offset = max(st.Tail.Seen, st.Offset), st.Offset-sg.short
+		st.Tail.Complete, st.behind = false, true // the next cut makes the gap
 	}
 	st.Size, st.segment = 0, nil
 	if !st.behind {
