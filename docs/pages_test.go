@@ -118,7 +118,7 @@ func TestCommandsHaveTheirFlags(t *testing.T) {
 		for _, found := range command.FindAllStringSubmatch(read(t, path), -1) {
 			var help bytes.Buffer
 			exit := cli.Main(t.Context(), "", append(strings.Fields(found[1]), "--help"), cli.Streams{Out: &help, Err: &help})
-			for _, word := range strings.Fields(found[2]) {
+			for word := range strings.FieldsSeq(found[2]) {
 				flag := regexp.MustCompile(`^--?[a-z][a-z-]*`).FindString(word)
 				if exit != 0 || flag != "" && !regexp.MustCompile(" "+flag+`[\s,)]`).Match(help.Bytes()) {
 					t.Errorf("%s: there is no `snapship %s %s`", path, found[1], flag)
@@ -140,7 +140,7 @@ func TestRolesAnywhereRecipeGivesWorkingPolicies(t *testing.T) {
 	made := map[string]string{}
 	for _, sed := range regexp.MustCompile(`sed '(s\|.*)' (\S+) >(\S+)`).FindAllStringSubmatch(read(t, "edge-setup.md"), -1) {
 		made[sed[3]] = read(t, "../"+sed[2])
-		for _, substitution := range strings.Split(sed[1], "; ") {
+		for substitution := range strings.SplitSeq(sed[1], "; ") {
 			parts := strings.Split(substitution, "|")
 			made[sed[3]] = strings.ReplaceAll(made[sed[3]], parts[1], parts[2])
 		}

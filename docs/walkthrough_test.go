@@ -98,13 +98,13 @@ func follow(t *testing.T, root string, steps []step) {
 		_, _ = io.WriteString(w, `{"text":"Success","code":0}`)
 	}))
 	defer sink.Close()
-	var script string
+	var script strings.Builder
 	for _, s := range steps {
 		command := regexp.MustCompile(` /(srv|tmp|usr|var)/`).ReplaceAllString(s.command, " "+root+"/$1/")
 		command = regexp.MustCompile(`https://[^\s,]+`).ReplaceAllString(command, sink.URL)
-		script += command + "\ncode=$?; echo \"<exit $code>\"; (exit $code)\n"
+		fmt.Fprintf(&script, "%s\ncode=$?; echo \"<exit $code>\"; (exit $code)\n", command)
 	}
-	shell := exec.CommandContext(t.Context(), "sh", "-c", script)
+	shell := exec.CommandContext(t.Context(), "sh", "-c", script.String())
 	shell.Dir = root + "/work"
 	shell.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + root, "INGEST_TOKEN=dummy", "GORACE=atexit_sleep_ms=0",

@@ -184,11 +184,12 @@ func (p *platform) take(x *sinktest.Exchange) (taken []sinktest.Event) {
 	case elasticsearch:
 		busy := w.strikes(refusedDocuments)
 		x.Items(func(e sinktest.Event) (int, string) {
-			if busy && w.oneIn(2) {
+			switch {
+			case busy && w.oneIn(2):
 				return http.StatusTooManyRequests, "es_rejected_execution_exception"
-			} else if isPoison(e) {
+			case isPoison(e):
 				return http.StatusBadRequest, "mapper_parsing_exception"
-			} else if isToxic(e) {
+			case isToxic(e):
 				return p.refusal, map[int]string{400: "illegal_argument_exception", 500: "fail_processor_exception"}[p.refusal]
 			}
 			taken = append(taken, e)
