@@ -94,10 +94,16 @@ func (d *deliverer) handle(ctx context.Context, file drop.File) (drop.Outcome, e
 	job := d.routes.job(file)
 	result, err := d.deliver(ctx, job)
 	if err == nil && !result.Worked && result.Item.Gone {
-		// The watcher offers such a version again only when it has come back.
-		if _, err = ledger.RequestReplay(ctx, d.ledger, *result.Item, ledger.ReplayFailed); err == nil {
-			result, err = d.deliver(ctx, job)
-		}
+		result, err = d.deliverReturned(ctx, &job, result)
 	}
 	return result.Outcome, cmp.Or(err, result.Err())
+}
+
+// deliverReturned sends a version that had failed by being gone. The watcher offers such a
+// version again only when it has come back.
+func (d *deliverer) deliverReturned(ctx context.Context, job *ingest.Job, failed ingest.Result) (ingest.Result, error) {
+	if _, err := ledger.RequestReplay(ctx, d.ledger, *failed.Item, ledger.ReplayFailed); err != nil {
+		return failed, err
+	}
+	return d.deliver(ctx, *job)
 }

@@ -107,7 +107,7 @@ const (
 // that the version may have no item; every other fault is recorded in the item.
 func (w *Worker) Deliver(ctx context.Context, job Job) (Result, error) {
 	w.setUp.Do(func() { w.turns = semaphore.NewWeighted(allTurns) })
-	id := job.newItem().ID()
+	id := job.itemID()
 	if _, taken := w.active.LoadOrStore(id, true); taken && w.Exclusive {
 		return Result{}, ledger.ErrRunning
 	}
@@ -136,6 +136,9 @@ func (w *Worker) Deliver(ctx context.Context, job Job) (Result, error) {
 	}
 	return result, err
 }
+
+// itemID keeps a whole Item out of Deliver's stack frame, of which small files hold hundreds.
+func (j *Job) itemID() drop.ID { return j.newItem().ID() }
 
 // enter waits for a file's turn. In a function, a crash suspect waits for all other files
 // to end. An exclusive worker's files may wait for a sink without end, so there suspects

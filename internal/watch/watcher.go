@@ -16,6 +16,7 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch/afterread"
+	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/queue"
 	"github.com/snapship/snapship/internal/watch/state"
 )
@@ -52,6 +53,8 @@ type Watcher struct {
 	Command
 	Host  string
 	Loops []*Loop
+	// Sums are shared by the Loops.
+	Sums  content.SumCache
 	lanes *queue.Lanes
 
 	// CutShort is set if a single pass ends before it has looked at everything.

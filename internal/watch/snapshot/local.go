@@ -65,7 +65,10 @@ func (d local) Examine(ctx context.Context, file disk.File, before state.Record)
 	if e.Data != nil {
 		e.Sums = content.SumBytes(e.Data)
 	} else {
-		e.Sums, err = content.Sum(ctx, io.NewSectionReader(f, 0, file.Size))
+		e.Sums, err = d.Watcher.Sums.Get(d.Name, file, func() (content.Sums, error) {
+			sums, err := content.Sum(ctx, io.NewSectionReader(f, 0, file.Size))
+			return sums, unlessMoved(f, file, err)
+		})
 	}
 	if err == nil && before.Hash != "" && before.Path == file.Path && 0 < before.Size && before.Size < file.Size {
 		var prefix content.Sums
