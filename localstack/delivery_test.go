@@ -140,12 +140,15 @@ sinks:
 	for _, object := range d.objects() {
 		tags, err := account.admin.S3().GetObjectTagging(t.Context(), &s3.GetObjectTaggingInput{Bucket: &d.Bucket, Key: object.Key})
 		check(t, err)
-		name, _, _ := strings.Cut(filepath.Base(*object.Key), ".")
+		if !strings.HasPrefix(*object.Key, "drops/") { // a heartbeat
+			continue
+		}
+		_, name, _ := strings.Cut(filepath.Base(*object.Key), "-") // after the hash
 		got[name] = slices.ContainsFunc(tags.TagSet, func(tag types.Tag) bool {
 			return *tag.Key == *expiring.Key && *tag.Value == *expiring.Value
 		})
 	}
-	if diff := cmp.Diff(map[string]bool{"clean": true, "flawed": false}, got); diff != "" {
+	if diff := cmp.Diff(map[string]bool{"clean.jsonl.zst": true, "flawed.jsonl.zst": false}, got); diff != "" {
 		t.Errorf("the objects that the lifecycle rule selects: %s", diff)
 	}
 }
