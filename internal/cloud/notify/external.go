@@ -51,7 +51,7 @@ func (b batch) takeExternal(ctx context.Context, n notice) error {
 
 // asKnown returns v under a former name of its source, if it has an item there.
 func (b batch) asKnown(ctx context.Context, v drop.Version) (drop.Version, error) {
-	sources, err := b.sources()
+	sources, err := b.Sources(ctx, false)
 	if err != nil {
 		return v, err
 	}
@@ -65,7 +65,7 @@ func (b batch) asKnown(ctx context.Context, v drop.Version) (drop.Version, error
 
 // resumeExternal goes on with an item under the source that it has today.
 func (b batch) resumeExternal(ctx context.Context, item ledger.Item) error {
-	sources, err := b.sources()
+	sources, err := b.Sources(ctx, false)
 	if err != nil {
 		return err
 	}
