@@ -19,8 +19,12 @@ func (j job) verify(who string, lines int64) {
 	if strings.Contains(j.sink, "elasticsearch") {
 		lines /= 2 // each event has an action
 	}
-	if lines != j.ready().records {
-		log.Fatalf("%s: %d events of %d from %s", who, lines, j.records, j.kind.File)
+	want := j.ready().records
+	if j.whole {
+		want = int64(len(j.files()))
+	}
+	if lines != want {
+		log.Fatalf("%s: %d events of %d from %s", who, lines, want, j.kind.File)
 	}
 }
 

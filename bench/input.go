@@ -63,6 +63,8 @@ type job struct {
 	*input
 	source, sink string
 	latency      string
+	// whole is set if each file is one record.
+	whole bool
 	// build is the directory of snapship and its functions, unless that is bin.
 	build string
 	// settles keeps the default settleTime, which otherwise would count as wall time.

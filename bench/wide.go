@@ -8,16 +8,12 @@ import (
 	"github.com/snapship/snapship/bench/corpus"
 )
 
-const accessLog = `^(?P<ip>\S+) \S+ (?P<user>\S+) \[(?P<time>[^]]+)\] "(?P<method>\S+) (?P<path>\S+) (?P<protocol>[^"]+)" ` +
-	`(?P<status>\d{3}) (?P<bytes>\d+|-) "(?P<referrer>[^"]*)" "(?P<agent>[^"]*)"`
-
 // goWide times every kind of input and setting through every interface.
 func goWide() {
 	of := func(kind corpus.Kind) *input { return &input{kind: kind, size: *size} }
 	packed := func(command string) job { return job{input: &input{kind: logKind, size: *size, pack: command}} }
 	small := func(kind corpus.Kind) job { return job{input: &input{kind: kind, size: 2000 * 2000, each: 2000}} }
 	logs, csv, json := of(logKind), of(corpus.CSV), of(corpus.JSONLines)
-	const auto = "mode: {type: auto}, "
 
 	fmt.Println("| Input | `cat` | `run` | `ship` | Function | Peak MB |\n|---|--:|--:|--:|--:|--:|")
 	for _, c := range []struct {
@@ -38,7 +34,14 @@ func goWide() {
 		{"SAP", job{input: of(corpus.SAP)}},
 		{"JSON Lines", job{input: json}},
 		{"JSON array", job{input: of(corpus.JSONArray)}},
-		{"XML", job{input: of(corpus.XML), source: "mode: {type: xml, record: order}"}},
+		{"XML", job{input: of(corpus.XML), source: asXML}},
+		{"Whole texts of 64 KB", job{input: &input{kind: logKind, size: *size, each: 64_000}, source: "mode: {type: text}", whole: true}},
+		{"W3C", job{input: of(corpus.W3C), source: asW3C}},
+		{"Zeek", job{input: of(corpus.Zeek), source: asZeek}},
+		{"CloudTrail", job{input: of(corpus.CloudTrail), source: "mode: {type: cloudtrail}"}},
+		{"Fixed", job{input: of(corpus.Fixed), source: asFixed}},
+		{"Workbook", job{input: workbook()}},
+		{"Parquet", job{input: parquet()}},
 		{"Lines in gzip", packed(`gzip "$1"`)},
 		{"Lines in zstd", packed(`zstd -q --rm "$1"`)},
 		{"Lines in bzip2", packed(`bzip2 "$1"`)},
@@ -49,10 +52,11 @@ func goWide() {
 		{"Lines, `regex_filter`", job{input: logs, source: `transforms: [{type: regex_filter, mode: exclude, pattern: 'TRACE|health(z|check)'}]`}},
 		{"CSV, `filter`", job{input: csv, source: auto + `transforms: [{type: filter, expression: '$.status >= 200'}]`}},
 		{"CSV, `timestamp`", job{input: csv, source: auto + "timestamp: {field: created}"}},
-		{"CSV, `drop_fields`", job{input: csv, source: auto + "transforms: [{type: drop_fields, fields: [user, amount]}]"}},
-		{"CSV, `rename_fields`", job{input: csv, source: auto + "transforms: [{type: rename_fields, fields: {user: who, amount: sum}}]"}},
-		{"Lines, `redact`, all detectors", job{input: logs, source: "transforms: [{type: redact, detect: [email, ipv4, ipv6, iban, card, jwt, aws_key, bearer]}]"}},
-		{"Access log, `parse`", job{input: of(corpus.WebLog), source: "transforms: [{type: parse, pattern: '" + accessLog + "'}]"}},
+		{"CSV, `drop_fields`", job{input: csv, source: dropping}},
+		{"CSV, `rename_fields`", job{input: csv, source: renaming}},
+		{"Lines, `redact`, all detectors", job{input: logs, source: masking}},
+		{"Access log, `parse`", job{input: of(corpus.Access), source: parsing}},
+		{"Lines, `pathPattern`", job{input: logs, source: `pathPattern: '/(?P<name>[^/]+)$'`}},
 		{"JSON Lines, `static_fields`", job{input: json, source: auto + "transforms: [{type: static_fields, fields: {site: berlin}}]"}},
 		{"JSON Lines, `allOrNothing`", job{input: json, source: auto + "allOrNothing: true"}},
 		{"2 KB files of lines", small(logKind)},

@@ -28,7 +28,6 @@ var utf16 = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 // The kinds that are made up.
 var (
 	Logs   = Kind{File: "app.log", record: (*world).logLine}
-	WebLog = Kind{File: "web.log", record: (*world).accessLine}
 	Blocks = Kind{File: "traces.log", record: (*world).block}
 	CJK    = Kind{File: "cjk.log", record: (*world).cjkLine}
 	Long   = Kind{File: "long.log", record: (*world).longLine}
