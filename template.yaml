@@ -127,6 +127,10 @@ Resources:
             TagFilters: [{Key: snapship-delivered, Value: "true"}]
             ExpirationInDays: !Ref DeliveredDays
             NoncurrentVersionExpiration: {NoncurrentDays: 1}
+          - Id: remove-old-heartbeats
+            Status: Enabled
+            Prefix: hosts/
+            NoncurrentVersionExpiration: {NoncurrentDays: 1}
           - Id: remove-leftovers
             Status: Enabled
             AbortIncompleteMultipartUpload: {DaysAfterInitiation: 7}
@@ -326,7 +330,7 @@ Resources:
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt Queue.Arn
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query]
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:Query]
                 Resource: !GetAtt Table.Arn
               - Effect: Allow
                 Action: [s3:GetObject, s3:GetObjectVersion]
@@ -393,9 +397,9 @@ Resources:
                 Resource: !GetAtt Queue.Arn
               - Effect: Allow
                 Action: [s3:GetObject, s3:GetObjectVersion]
-                Resource: !Sub ${Bucket.Arn}/drops/*
+                Resource: [!Sub "${Bucket.Arn}/drops/*", !Sub "${Bucket.Arn}/hosts/*"]
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:Query]
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:Query]
                 Resource: [!GetAtt Table.Arn, !Sub "${Table.Arn}/index/*"]
               - Effect: Allow
                 Action: s3:ListBucket
@@ -473,6 +477,36 @@ Resources:
       EvaluationPeriods: 2
       ComparisonOperator: GreaterThanThreshold
       Threshold: !Ref BacklogSeconds
+      TreatMissingData: breaching
+      AlarmActions: [!Ref Alarms]
+
+  SourcesOverdue:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: An expected file has not arrived, or the sweep has stopped. See snapship status --cloud --summary.
+      Namespace: Snapship
+      MetricName: SourcesOverdue
+      Dimensions: [{Name: Table, Value: !Ref Table}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: breaching
+      AlarmActions: [!Ref Alarms]
+
+  HostsSilent:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: An edge host sends no heartbeat, or the sweep has stopped. See snapship status --cloud --summary.
+      Namespace: Snapship
+      MetricName: HostsSilent
+      Dimensions: [{Name: Table, Value: !Ref Table}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
       TreatMissingData: breaching
       AlarmActions: [!Ref Alarms]
 
@@ -596,9 +630,16 @@ Resources:
             ["AWS/Lambda", "Throttles", "FunctionName", "${Ingest}"],
             ["AWS/Lambda", "Throttles", "FunctionName", "${Sweep}"],
             ["Snapship", "MessagesFailed", "Table", "${Table}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+           "title": "Overdue sources and silent hosts", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
+            ["Snapship", "SourcesOverdue", "Table", "${Table}"],
+            ["Snapship", "HostsSilent", "Table", "${Table}"]]}},
+          {"type": "log", "width": 16, "height": 6, "properties": {
+           "title": "Which are overdue or silent", "region": "${AWS::Region}", "view": "table",
+           "query": "SOURCE '${Logs}' | filter msg in ['source is overdue', 'host is silent'] | stats latest(@timestamp) as lastReported by msg, host, source | sort lastReported desc | limit 100"}},
           {"type": "log", "width": 24, "height": 8, "properties": {
            "title": "Warnings and errors", "region": "${AWS::Region}", "view": "table",
-           "query": "SOURCE '${Logs}' | fields @timestamp, msg, host, path, error | filter level in ['WARN', 'ERROR'] | sort @timestamp desc | limit 100"}}
+           "query": "SOURCE '${Logs}' | fields @timestamp, msg, host, path, error | filter level in ['WARN', 'ERROR'] and msg not in ['source is overdue', 'host is silent'] | sort @timestamp desc | limit 100"}}
         ]}
 
 Outputs:

@@ -13,6 +13,7 @@ import (
 
 // docs/cost.md multiplies these counts.
 func TestRequestsThatAFileCosts(t *testing.T) {
+	const heartbeat = 1 // at the end of ship --once
 	count := func(rows int) map[string]int {
 		d := deploy(t, nil)
 		receiver, sink := startReceiver(t)
@@ -26,11 +27,11 @@ func TestRequestsThatAFileCosts(t *testing.T) {
 		t.Logf("%d kB in an object of %d kB, sent in %d batches: %v", rows, *d.objects()[0].Size/1000, receiver.Requests(), requests)
 		return requests
 	}
-	if diff := cmp.Diff(map[string]int{"S3 PUT": 2, "S3 GET": 1, "PutItem": 2}, count(10)); diff != "" {
+	if diff := cmp.Diff(map[string]int{"S3 PUT": 2 + heartbeat, "S3 GET": 1, "PutItem": 2, "UpdateItem": 1}, count(10)); diff != "" {
 		t.Errorf("a small file: %s", diff)
 	}
 	large := count(100_000)
-	for operation, most := range map[string]int{"S3 PUT": 6, "S3 POST": 2, "S3 GET": 30, "PutItem": 35} {
+	for operation, most := range map[string]int{"S3 PUT": 6 + heartbeat, "S3 POST": 2, "S3 GET": 30, "PutItem": 35} {
 		if large[operation] > most {
 			t.Errorf("100 MB took %d of %s, want at most %d", large[operation], operation, most)
 		}

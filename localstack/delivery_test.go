@@ -24,6 +24,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/sink/sinktest"
 	"github.com/snapship/snapship/localstack/stack"
 )
@@ -201,7 +202,7 @@ func (d *deployment) listEverything() []byte {
 }
 
 func (d *deployment) objects() []types.Object {
-	listing, err := account.admin.S3().ListObjectsV2(d.t.Context(), &s3.ListObjectsV2Input{Bucket: &d.Bucket})
+	listing, err := account.admin.S3().ListObjectsV2(d.t.Context(), &s3.ListObjectsV2Input{Bucket: &d.Bucket, Prefix: aws.String(drop.Prefix)})
 	check(d.t, err)
 	return listing.Contents
 }

@@ -90,6 +90,10 @@ func (d *deliverer) deliver(ctx context.Context, job ingest.Job) (ingest.Result,
 	return result, err
 }
 
+func (d *deliverer) dismissed(ctx context.Context, v drop.Version) bool {
+	return isDismissed(ctx, d.ledger, d.routes.asItem(ledger.Item{File: v}).ID())
+}
+
 func (d *deliverer) handle(ctx context.Context, file drop.File) (drop.Outcome, error) {
 	job := d.routes.job(file)
 	result, err := d.deliver(ctx, job)

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -12,12 +11,11 @@ import (
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/ledger/sqlite"
 	"github.com/snapship/snapship/internal/ship"
-	"github.com/snapship/snapship/internal/watch/state"
 	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
-// ShipLedgerPath is where `ship` keeps an item for each file that it did not ship whole: a decoded
-// one that failed or has rejects. The ledger does not exist until there is such a file.
+// ShipLedgerPath is where `ship` keeps an item for each file that it did not ship whole: a dismissed
+// one, or a decoded one that failed or has rejects.
 func ShipLedgerPath(dataDirectory string) string {
 	return filepath.Join(dataDirectory, "ledger-ship.db")
 }
@@ -32,21 +30,22 @@ func (s *State) openHeld() error {
 
 // withHeld adds to the receipts of `ship` what it has held back.
 func withHeld(shipped catalog.Lister, held ledger.Store) catalog.Lister {
-	return func(ctx context.Context, _ ledger.Query) iter.Seq2[ledger.Item, error] {
+	return func(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Item, error] {
 		return func(yield func(ledger.Item, error) bool) {
-			open, err := openItems(ctx, held)
-			if err != nil {
-				yield(ledger.Item{}, err)
-				return
-			}
-			for item, err := range shipped(ctx, ledger.Query{}) { // the state may be about to change
-				if kept, ok := open[state.KeyOf(item.File)]; ok {
-					item.Checkpoint.Counts, item.Error = kept.Checkpoint.Counts, cmp.Or(item.Error, kept.Error)
-					if kept.State == ledger.Failed {
-						item.State = ledger.Failed
-					}
+			listed := map[drop.ID]bool{}
+			for item, err := range held.List(ctx, ledger.Query{}) {
+				if item.State == ledger.Done {
+					item.State = ledger.Shipped
 				}
+				// The watcher shows a followed file as one segment from its start.
+				item.File.Offset, item.File.Size = 0, item.File.Offset+item.File.Size
+				listed[item.ID()] = true
 				if !yield(item, err) {
+					return
+				}
+			}
+			for item, err := range shipped(ctx, q) {
+				if (err != nil || !listed[item.ID()]) && !yield(item, err) {
 					return
 				}
 			}
@@ -54,27 +53,28 @@ func withHeld(shipped catalog.Lister, held ledger.Store) catalog.Lister {
 	}
 }
 
-// openItems returns the items that still hold something back. A followed file's are added up.
-func openItems(ctx context.Context, held ledger.Store) (map[state.Key]ledger.Item, error) {
-	open := map[state.Key]ledger.Item{}
-	for item, err := range held.List(ctx, ledger.Query{}) {
+// ForDismissal returns a catalog for each command that has run here, whose Ledger takes its dismissals.
+func (s *State) ForDismissal() (catalogs []*catalog.Catalog, err error) {
+	if s.Ledger != nil {
+		catalogs = append(catalogs, &catalog.Catalog{Ledger: s.Ledger, Found: s.Found, Unavailable: s.Unavailable})
+	}
+	if s.ship == nil {
+		return catalogs, nil
+	}
+	held := s.Held
+	if s.access == ReadWrite {
+		writable, err := sqlite.Open(ShipLedgerPath(s.directory))
 		if err != nil {
 			return nil, err
 		}
-		if item.State != ledger.Failed && !item.OpenRejects() {
-			continue
-		}
-		key := state.KeyOf(item.File)
-		sum, counts := open[key], open[key].Checkpoint.Counts
-		if sum.State != ledger.Failed {
-			sum = item
-		}
-		// Nothing is delivered from here, so the other counts are the cloud's to tell.
-		counts.Rejected += item.Checkpoint.Counts.Rejected
-		sum.Checkpoint.Counts = counts
-		open[key] = sum
+		held, s.Closers = writable, append(s.Closers, writable)
 	}
-	return open, nil
+	return append(catalogs, &catalog.Catalog{Ledger: held, Found: itemsOf(s.ship), Unavailable: func(ledger.Item) bool { return false }}), nil
+}
+
+func isDismissed(ctx context.Context, store ledger.Store, id drop.ID) bool {
+	item, err := store.Get(ctx, id)
+	return err == nil && item.State == ledger.Dismissed
 }
 
 // Reship ships the file of an item of Held again, so that the functions get what was held back.

@@ -114,6 +114,17 @@ func (h *history) begin(origins []ledger.Origin) {
 	})
 }
 
+// rename moves the history of a source or host that has got a new name.
+func (h *history) rename(from, to ledger.Origin) {
+	h.update(func() {
+		if old := h.all[from]; old != nil && from != to {
+			renamed := h.all.Of(to)
+			*renamed = renamed.Plus(*old)
+			delete(h.all, from)
+		}
+	})
+}
+
 func (h *history) add(item *ledger.Item) { h.update(func() { h.all.Add(item, time.Now()) }) }
 
 // of returns copies of the histories of some origins.

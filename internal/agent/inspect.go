@@ -29,11 +29,12 @@ type State struct {
 	Held      ledger.Store
 	run, ship *state.DB
 	directory string
+	access    Access
 }
 
 // Inspect takes no lock, and so works beside a running Agent.
 func Inspect(dataDirectory string, access Access) (*State, error) {
-	s := &State{directory: dataDirectory}
+	s := &State{directory: dataDirectory, access: access}
 	if err := s.open(dataDirectory, access); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -76,6 +77,9 @@ func unlessMissing(err error) error {
 
 func itemsOf(store *state.DB) catalog.Lister {
 	return func(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Item, error] {
+		if q.Rejected { // a watcher knows of none
+			return func(func(ledger.Item, error) bool) {}
+		}
 		return watch.Receipts(ctx, store, q.States...)
 	}
 }

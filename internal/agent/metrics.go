@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/sink"
 	"github.com/snapship/snapship/internal/watch"
 )
 
@@ -29,6 +32,7 @@ func (a *Agent) serve(ctx context.Context, address string) error {
 		page.sources(p.judge())
 		if p.deliverer != nil {
 			page.records(p.origins(), a.totals.recordsBySource())
+			page.requests(p.deliverer.worker.Sinks)
 		}
 	})
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
@@ -115,5 +119,14 @@ func (page metricsPage) records(origins []ledger.Origin, bySource map[string]led
 	write = page.metric("snapship_marked_events_total", "counter", "Events that were delivered with @collect.error.", "source")
 	for _, origin := range origins {
 		write(bySource[origin.Source].Marked, origin.Source)
+	}
+}
+
+func (page metricsPage) requests(sinks map[string]*sink.Sink) {
+	write := page.metric("snapship_requests_total", "counter", "Requests to a sink, by outcome.", "sink", "outcome")
+	for _, name := range slices.Sorted(maps.Keys(sinks)) {
+		accepted, failed := sinks[name].Requests()
+		write(accepted, name, "accepted")
+		write(failed, name, "failed")
 	}
 }

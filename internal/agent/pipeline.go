@@ -35,13 +35,16 @@ func (a *Agent) openPipeline(ctx context.Context, opts Options) (err error) {
 	case opts.DryRun != nil:
 		command.Handler, command.DryRun = oneAtATime(opts.DryRun), true
 	case opts.Purpose == state.Ship:
-		p.uploader = newUploader(opts, a.history)
+		if p.uploader, err = newUploader(opts, a.history); err != nil {
+			return err
+		}
+		p.close, command.Dismissed = sync.OnceValue(p.uploader.held.Close), p.uploader.dismissed
 		command.Handler, command.SmallFiles = p.uploader.handle, smallUploads
 	default:
 		if p.deliverer, err = newDeliverer(opts, a.store, a.totals, a.history); err != nil {
 			return err
 		}
-		p.close = sync.OnceValue(p.deliverer.close)
+		p.close, command.Dismissed = sync.OnceValue(p.deliverer.close), p.deliverer.dismissed
 		command.Handler, command.Ignore = p.deliverer.handle, opts.Delivery.outputs()
 	}
 	command.Handler = a.totals.countingGaps(command.Handler)

@@ -10,6 +10,7 @@ import (
 	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/ledger/sqlite"
 	"github.com/snapship/snapship/internal/ship"
 )
 
@@ -27,17 +28,26 @@ type Upload struct {
 // uploader takes files to S3.
 type uploader struct {
 	shipper *ship.Shipper
+	held    *sqlite.Store
 	log     *slog.Logger
 	history *history
 	// heartbeatFails is set while the last heartbeat could not be written.
 	heartbeatFails bool
 }
 
-func newUploader(opts Options, history *history) *uploader {
-	return &uploader{shipper: ship.New(opts.Upload.Client, opts.Upload.Options), log: opts.Log, history: history}
+func newUploader(opts Options, history *history) (*uploader, error) {
+	held, err := sqlite.Open(ShipLedgerPath(opts.Watch.DataDirectory))
+	return &uploader{shipper: ship.New(opts.Upload.Client, opts.Upload.Options), held: held, log: opts.Log, history: history}, err
+}
+
+func (u *uploader) dismissed(ctx context.Context, v drop.Version) bool {
+	return isDismissed(ctx, u.held, v.ID())
 }
 
 func (u *uploader) handle(ctx context.Context, file drop.File) (drop.Outcome, error) {
+	if u.dismissed(ctx, file.Version) {
+		return drop.Dismissed, nil
+	}
 	outcome, err := u.shipper.Ship(ctx, file)
 	if outcome == drop.Failed || outcome == drop.Rejected {
 		u.log.Warn("records that cannot be read stay on this host; `snapship status` says why", "source", file.Source, "path", file.Path)

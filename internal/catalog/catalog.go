@@ -10,6 +10,7 @@ import (
 	"iter"
 
 	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 )
 
@@ -66,4 +67,12 @@ func (c *Catalog) CountArrivals(ctx context.Context) (ledger.Histories, error) {
 		return nil
 	})
 	return histories, err
+}
+
+// Rejects yields the rejects of an item. Of those that `ship` has held back, only the item's error tells.
+func (c *Catalog) Rejects(ctx context.Context, item ledger.Item) iter.Seq2[event.Reject, error] {
+	if at := item.Checkpoint; at.Rejects.Next == 0 && at.Redo.Next == 0 {
+		return func(yield func(event.Reject, error) bool) { yield(event.Reject{Reason: item.Error}, nil) }
+	}
+	return ledger.RejectsOf(ctx, c.Ledger, item)
 }

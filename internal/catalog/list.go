@@ -67,6 +67,7 @@ func (c *Catalog) eachOtherSegment(ctx context.Context, s Selection, paths map[f
 	var queries []ledger.Query
 	// Segments that are all done make a waiting file if there is a gap between them.
 	seeksGaps := slices.Contains(s.States, ledger.Waiting)
+	asked := s.States
 	s.States, s.Rejected, s.Segments = nil, false, true
 	if seeksGaps {
 		queries = c.segmentQueries(s.Query)
@@ -85,7 +86,14 @@ func (c *Catalog) eachOtherSegment(ctx context.Context, s Selection, paths map[f
 			return err
 		}
 	}
-	s.States = []ledger.State{ledger.Waiting}
+	if len(paths) == 0 {
+		return nil
+	}
+	// What a watcher holds can only make a receipt worse if it is itself in trouble.
+	s.States = slices.DeleteFunc(append(unfinishedOrFailed(), ledger.Dismissed), func(state ledger.State) bool { return slices.Contains(asked, state) })
+	if err := c.eachShipped(ctx, s, visit); err != nil || !slices.Contains(s.States, ledger.Waiting) {
+		return err
+	}
 	return c.eachFound(ctx, s, visit, func(ledger.Item) {})
 }
 
@@ -121,15 +129,22 @@ func (c *Catalog) EachItem(ctx context.Context, s Selection, visit func(ledger.I
 		}
 		return visit(item)
 	})
-	if err != nil || c.Shipped == nil {
+	if err != nil {
 		return err
+	}
+	return c.eachShipped(ctx, s, visit)
+}
+
+func (c *Catalog) eachShipped(ctx context.Context, s Selection, visit func(ledger.Item) error) error {
+	if c.Shipped == nil {
+		return nil
 	}
 	return each(s.filter(c.Shipped(ctx, s.Query)), visit)
 }
 
 // eachFound hands each found file to one of two functions, by whether the ledger has it.
 func (c *Catalog) eachFound(ctx context.Context, s Selection, unknown func(ledger.Item) error, known func(ledger.Item)) error {
-	if c.Found == nil {
+	if c.Found == nil || s.Rejected {
 		return nil
 	}
 	return each(s.filter(c.Found(ctx, s.Query)), func(item ledger.Item) error {
@@ -163,10 +178,14 @@ func (c *Catalog) eachInLedger(ctx context.Context, s Selection, visit func(ledg
 // Items yields what EachItem visits, oldest first, in bounded memory. It has read them all
 // before it yields the first, so the caller may write to the ledger.
 func (c *Catalog) Items(ctx context.Context, s Selection) iter.Seq2[*ledger.Item, error] {
+	return sortedItems(func(add func(ledger.Item) error) error { return c.EachItem(ctx, s, add) })
+}
+
+func sortedItems(fill func(add func(ledger.Item) error) error) iter.Seq2[*ledger.Item, error] {
 	return func(yield func(*ledger.Item, error) bool) {
 		items := &sorter[ledger.Item]{compare: func(a, b *ledger.Item) int { return ledger.OldestFirst(*a, *b) }}
 		defer items.close()
-		if err := c.EachItem(ctx, s, items.add); err != nil {
+		if err := fill(items.add); err != nil {
 			yield(nil, err)
 			return
 		}

@@ -31,6 +31,8 @@ type Receipt struct {
 
 	// Stream is set for a followed file.
 	Stream string `json:"-"`
+	// Extra is set for a source's second and later sinks.
+	Extra bool `json:"-"`
 	// OpenRejects counts the rejects that nobody has accepted.
 	OpenRejects int64 `json:"-"`
 	// WaitingSince is since when the file, or its oldest unfinished segment, has been unfinished.
@@ -54,9 +56,9 @@ func receiptOf(item ledger.Item) Receipt {
 	r := Receipt{
 		Source: file.Source, Host: file.Host, Path: file.Path, Modified: file.Modified.UTC(), Size: file.Offset + file.Size,
 		Sink: item.Sink, State: item.State, Counts: item.Checkpoint.Counts,
-		Started: optional(item.Started), Finished: optional(item.Finished), Error: item.Error,
-		SHA256: item.SHA256, Generation: item.Generation, FirstDelivered: optional(firstDelivered(item)),
-		Notes: item.Notes, Stream: file.Stream,
+		Started: Optional(item.Started), Finished: Optional(item.Finished), Error: item.Error,
+		SHA256: item.SHA256, Generation: item.Generation, FirstDelivered: Optional(firstDelivered(item)),
+		Notes: item.Notes, Stream: file.Stream, Extra: item.Extra,
 	}
 	r.Arrived = file.Offset == 0 && !item.Extra && (r.FirstDelivered != nil || item.State == ledger.Shipped)
 	if item.OpenRejects() {
@@ -68,7 +70,7 @@ func receiptOf(item ledger.Item) Receipt {
 	if dismissal := item.Dismissal; !dismissal.At.IsZero() {
 		r.Dismissal = &ledger.Dismissal{Reason: dismissal.Reason, At: dismissal.At.UTC()}
 	}
-	if file.Stream != "" && (item.Gap || item.Gone && r.FirstDelivered == nil) {
+	if file.Stream != "" && item.Error != "" && (item.Gap || item.Gone && r.FirstDelivered == nil) {
 		r.Gaps = []Gap{{From: file.Offset, To: r.Size, Reason: item.Error}}
 		r.Error = ""
 	}
@@ -90,7 +92,8 @@ func waitingSince(item ledger.Item) time.Time {
 	return cmp.Or(item.Started, item.File.Modified)
 }
 
-func optional(t time.Time) *time.Time {
+// Optional is a time for JSON: in UTC, or nil for the zero time.
+func Optional(t time.Time) *time.Time {
 	if t.IsZero() {
 		return nil
 	}

@@ -76,7 +76,14 @@ func (f *followed) add(next *segment) {
 		return
 	}
 	sum := &f.sum
-	if next.Offset > sum.Size {
+	// An empty, dismissed segment stands for the range before it, for as long as that is missing.
+	coversRange := next.State == ledger.Dismissed && next.Size == next.Offset
+	switch {
+	case next.Offset <= sum.Size && coversRange && len(next.Gaps) == 0:
+		return
+	case next.Offset > sum.Size && coversRange:
+		sum.Gaps = append(sum.Gaps, Gap{From: sum.Size, To: next.Offset, Reason: "they did not arrive"})
+	case next.Offset > sum.Size:
 		sum.Gaps = append(sum.Gaps, Gap{From: sum.Size, To: next.Offset})
 		f.worsen(ledger.Waiting, "")
 		sum.WaitingSince = cmp.Or(sum.WaitingSince, *cmp.Or(next.Started, &next.Modified))

@@ -113,7 +113,7 @@ Exit codes: 0, all done; 1, something was failed, rejected or left unfinished;
 		}
 		return pflag.NormalizedName(name)
 	})
-	root.AddCommand(a.shipCommand(), a.runCommand(), a.catCommand(), a.configCommand(), a.statusCommand(), a.replayCommand())
+	root.AddCommand(a.shipCommand(), a.runCommand(), a.catCommand(), a.configCommand(), a.statusCommand(), a.verifyCommand(), a.replayCommand(), a.dismissCommand())
 	addCompletion(root)
 	return root
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/snapship/snapship/internal/watch"
 )
 
-// meter shows how far a run with --once has come: as bars on a terminal, else as lines.
+// meter shows how far a run with --once, or verify, has come: as bars on a terminal, else as lines.
 // A nil meter shows nothing.
 type meter struct {
 	// every is the least time between two shows.
@@ -107,7 +107,7 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
-func (m *meter) start(figures func() watch.Figures) {
+func (m *meter) start(measure func() standing) {
 	if m == nil {
 		return
 	}
@@ -120,7 +120,7 @@ func (m *meter) start(figures func() watch.Figures) {
 			case <-m.stopped:
 				return
 			case now := <-ticker.C:
-				s := standingOf(figures())
+				s := measure()
 				if s.rate = speed.rate(now, s.bytes); now.Sub(shown) >= m.every {
 					m.show(s)
 					shown = now

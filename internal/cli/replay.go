@@ -38,7 +38,8 @@ func (a *app) replayCommand() *cobra.Command {
 		Use:   "replay [GLOB] (--failed | --rejects | --all)",
 		Short: "Send files, or their rejected records, again",
 		Long: `Send again, with the present config. A running snapship, or with --cloud the functions,
-does the sending; otherwise this command does.
+does the sending; otherwise this command does. A dismissed file is sent only if GLOB or
+--state dismissed selects it, and is then no longer dismissed.
 
 ` + selectionHelp,
 		Example: `  snapship replay --failed --source exports    # after fixing the config
@@ -67,26 +68,29 @@ does the sending; otherwise this command does.
 	return command
 }
 
-// narrow keeps to the files that this kind of replay is for.
+// narrow keeps to the files that this kind of replay is for. A dismissed file is
+// one of them only if it is asked for, by a GLOB or by --state.
 func (r *replay) narrow(failed, rejects, all bool) error {
-	var only ledger.State
+	var states []ledger.State
 	switch {
 	case failed && !rejects && !all:
-		r.what, only = ledger.ReplayFailed, ledger.Failed
+		r.what, states = ledger.ReplayFailed, []ledger.State{ledger.Failed, ledger.Dismissed}
 	case rejects && !failed && !all:
-		r.what, only, r.Rejected = ledger.ReplayRejects, ledger.Done, true
+		r.what, states, r.Rejected = ledger.ReplayRejects, []ledger.State{ledger.Done}, true
 	case all && !failed && !rejects:
-		if r.what = ledger.ReplayAll; len(r.States) == 0 {
-			r.States = []ledger.State{ledger.Done, ledger.Failed}
-		}
-		return nil
+		r.what, states = ledger.ReplayAll, []ledger.State{ledger.Done, ledger.Failed, ledger.Dismissed}
 	default:
 		return wrongCallf("say what to send again: one of --failed, --rejects and --all")
 	}
-	if len(r.States) > 0 && !slices.Contains(r.States, only) {
-		return wrongCallf("--%s is for files whose state is %s", r.what, only)
+	switch named := r.Path != "" || r.Paths != nil; {
+	case len(r.States) == 0:
+		r.States = slices.DeleteFunc(states, func(s ledger.State) bool { return s == ledger.Dismissed && !named })
+	case !all:
+		r.States = slices.DeleteFunc(r.States, func(s ledger.State) bool { return !slices.Contains(states, s) })
 	}
-	r.States = []ledger.State{only}
+	if len(r.States) == 0 {
+		return wrongCallf("--%s is for files whose state is %s", r.what, states[0])
+	}
 	return nil
 }
 
@@ -118,6 +122,11 @@ func (a *app) replayInCloud(ctx context.Context, r *replay, cfg *config.Config) 
 	if err != nil {
 		return err
 	}
+	if r.namesOnlyAHost() {
+		if err := a.reinstate(ctx, store, r.Host, r.dryRun); err != nil {
+			return err
+		}
+	}
 	client := account.s3()
 	requested, err := a.request(ctx, r, &catalog.Catalog{Ledger: store}, func(item ledger.Item) error { return cloud.Present(ctx, client, item) })
 	if len(requested) > 0 {
@@ -136,11 +145,8 @@ func (a *app) replayHere(ctx context.Context, r *replay, cfg *config.Config) err
 		return err
 	}
 	defer local.Close()
-	if local.Ledger == nil && local.Held != nil {
-		return a.reship(ctx, r, cfg, local)
-	}
 	if local.Ledger == nil && local.Shipped != nil {
-		return wrongCallf("this host ships its files, so the cloud sends them again: pass --cloud")
+		return a.reship(ctx, r, cfg, local)
 	}
 	local.Shipped = nil
 	watched, err := cfg.Watch()
@@ -204,14 +210,21 @@ func (a *app) request(ctx context.Context, r *replay, files *catalog.Catalog, pr
 }
 
 func (r *replay) describe(item ledger.Item) string {
+	return describeItem(item, r.sink, r.what == ledger.ReplayRejects)
+}
+
+// describeItem names a file or segment, or only its rejects. sink, if set, is named instead of the item's.
+func describeItem(item ledger.Item, sink string, rejects bool) string {
 	file := item.File
 	name := fmt.Sprintf("%s (source %s, modified %s)", printable(file.Path), printable(file.Source), localTime(file.Modified))
-	if r.sink != "" || item.Extra || len(item.Others) > 0 {
-		name += " to " + printable(cmp.Or(r.sink, item.Sink))
+	if sink != "" || item.Extra || len(item.Others) > 0 {
+		name += " to " + printable(cmp.Or(sink, item.Sink))
 	}
 	switch {
-	case r.what == ledger.ReplayRejects:
+	case rejects:
 		return countOf(item.Checkpoint.Counts.Rejected, "rejected record") + " of " + name
+	case item.Gap && file.Size == 0:
+		return fmt.Sprintf("the gap at byte %d of %s", file.Offset, name)
 	case file.Stream != "":
 		return fmt.Sprintf("bytes %d-%d of %s", file.Offset, file.Offset+file.Size, name)
 	}

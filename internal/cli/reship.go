@@ -27,7 +27,8 @@ func (a *app) reship(ctx context.Context, r *replay, cfg *config.Config, local *
 			return err
 		}
 		name := r.describe(*item)
-		if matched = true; r.dryRun {
+		matched = true
+		if r.dryRun {
 			fmt.Fprintln(a.Out, "would replay", name)
 			continue
 		}
@@ -43,7 +44,7 @@ func (a *app) reship(ctx context.Context, r *replay, cfg *config.Config, local *
 		}
 	}
 	if !matched {
-		fmt.Fprintln(a.Err, "this host holds back no such file; for those that it has shipped whole, pass --cloud")
+		return wrongCallf("this host holds back no such file; the cloud sends again what was shipped whole: pass --cloud")
 	}
 	return incomplete
 }

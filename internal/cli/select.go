@@ -19,7 +19,7 @@ import (
 	"github.com/snapship/snapship/internal/match"
 )
 
-// selection is which files `status` and `replay` are about.
+// selection is which files a command is about.
 type selection struct {
 	catalog.Selection
 	cloud bool
@@ -59,6 +59,13 @@ func (s *selection) parse(args []string) (err error) {
 	}
 	return s.parseGlob(args[0])
 }
+
+// namesFiles reports whether any selector but --source and --host is given.
+func (s *selection) namesFiles() bool {
+	return s.Path != "" || s.Paths != nil || len(s.states) > 0 || s.since != "" || s.until != ""
+}
+
+func (s *selection) namesOnlyAHost() bool { return s.Host != "" && s.Source == "" && !s.namesFiles() }
 
 func parseTime(flag, text string) (time.Time, error) {
 	if text == "" {

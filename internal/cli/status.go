@@ -9,50 +9,93 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/snapship/snapship/internal/catalog"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 )
 
+// status is one call of the command.
+type status struct {
+	selection
+	json, csv, summary, check bool
+	maxWait                   time.Duration
+}
+
 func (a *app) statusCommand() *cobra.Command {
-	var s selection
-	var asJSON bool
+	var s status
 	command := &cobra.Command{
 		Use:   "status [GLOB]",
 		Short: "Show which files arrived, which did not, and why",
-		Long:  "Show a receipt for every file version, oldest first.\n\n" + selectionHelp,
-		Example: `  snapship status --state failed,waiting
+		Long:  "Show a receipt for each file version and each followed file, oldest first.\n\n" + selectionHelp,
+		Example: `  snapship status --summary
+  snapship status --state failed,waiting
   snapship status /var/exports/inv-0042.csv --rejects
-  snapship status --cloud --source exports --since 2026-03-01 --until 2026-04-01 --json`,
+  snapship status --check --max-wait 30m
+  snapship status --cloud --source exports --since 2026-03-01 --until 2026-04-01 --csv`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := s.parse(args); err != nil {
+			if err := cmp.Or(s.parse(args), s.validate(command.Flags())); err != nil {
 				return err
 			}
-			return a.status(command.Context(), &s, asJSON)
+			return a.status(command.Context(), &s)
 		},
 	}
-	s.addFlags(command.Flags())
-	command.Flags().BoolVar(&asJSON, "json", false, "write one JSON object a line")
-	command.Flags().BoolVar(&s.Rejected, "rejects", false, "list the rejected records, with their reasons")
+	flags := command.Flags()
+	s.addFlags(flags)
+	flags.BoolVar(&s.json, "json", false, "write one JSON object a line")
+	flags.BoolVar(&s.csv, "csv", false, "write CSV for a spreadsheet")
+	flags.BoolVar(&s.Rejected, "rejects", false, "list the rejects, with their reasons")
+	flags.BoolVar(&s.summary, "summary", false, "show one row for each source and host")
+	flags.BoolVar(&s.check, "check", false, "write one line for each problem, and exit with 1 if there is any")
+	flags.DurationVar(&s.maxWait, "max-wait", time.Hour, "with --check: how long a file may be unfinished")
 	return command
 }
 
-func (a *app) status(ctx context.Context, s *selection, asJSON bool) error {
-	cfg, err := a.loadConfig()
-	if err != nil {
-		return err
+func (s *status) validate(flags *pflag.FlagSet) error {
+	switch overview := s.summary || s.check; {
+	case s.json && s.csv:
+		return wrongCallf("choose one of --json and --csv")
+	case s.summary && s.check || overview && (s.Rejected || s.csv):
+		return wrongCallf("--summary and --check each go alone, or with --json")
+	case s.summary && s.namesFiles():
+		return wrongCallf("--summary is about sources and hosts, so only --source and --host can narrow it")
+	case s.check && len(s.States) > 0:
+		return wrongCallf("--check looks at every state: leave out --state")
+	case flags.Changed("max-wait") && !s.check:
+		return wrongCallf("--max-wait belongs with --check")
+	case s.maxWait < 0:
+		return wrongCallf("--max-wait cannot be negative")
 	}
-	files, err := a.openCatalog(ctx, cfg, s)
+	return nil
+}
+
+func (a *app) status(ctx context.Context, s *status) error {
+	cfg, err := a.loadConfig()
+	switch {
+	case err != nil:
+		return err
+	case s.summary:
+		return a.summary(ctx, cfg, s)
+	case s.check:
+		return a.check(ctx, cfg, s)
+	}
+	files, err := a.openCatalog(ctx, cfg, &s.selection)
 	if err != nil {
 		return err
 	}
 	defer files.Close()
-	out := newListing(a.Out, asJSON)
-	if s.Rejected {
+	out := newListing(a.Out, formatOf(s.json))
+	if s.csv {
+		out.format = asCSV
+	}
+	switch {
+	case s.Rejected:
 		err = listRejects(ctx, out, files, s.Selection)
-	} else {
+	case s.csv:
+		err = listReceiptsAsCSV(out, files.Receipts(ctx, s.Selection))
+	default:
 		err = listReceipts(out, files.Receipts(ctx, s.Selection))
 	}
 	return cmp.Or(err, out.flush())
@@ -90,34 +133,62 @@ func details(r catalog.Receipt) string {
 	return strings.Join(append(parts, r.Notes...), "; ")
 }
 
+// listReceiptsAsCSV names the columns as JSON names the members.
+func listReceiptsAsCSV(out *listing, receipts iter.Seq2[catalog.Receipt, error]) error {
+	out.head("source", "host", "path", "modified", "size", "sink", "state", "read", "delivered", "filtered", "rejected", "marked",
+		"started", "finished", "error", "sha256", "generation", "firstDelivered", "notes", "dismissedAt", "dismissedReason")
+	for r, err := range receipts {
+		if err == nil {
+			dismissal := cmp.Or(r.Dismissal, &ledger.Dismissal{})
+			err = out.row(r, r.Source, r.Host, r.Path, r.Modified, r.Size, r.Sink, r.State, r.Read, r.Delivered, r.Filtered, r.Rejected, r.Marked,
+				r.Started, r.Finished, r.Error, r.SHA256, r.Generation, r.FirstDelivered, strings.Join(r.Notes, "; "), catalog.Optional(dismissal.At), dismissal.Reason)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rejectLine is a row of `status --rejects --json`.
+type rejectLine struct {
+	Source   string    `json:"source"`
+	Host     string    `json:"host"`
+	Path     string    `json:"path"`
+	Modified time.Time `json:"modified"`
+	event.Reject
+}
+
 func listRejects(ctx context.Context, out *listing, files *catalog.Catalog, s catalog.Selection) error {
-	out.head("PATH", "MODIFIED", "RECORDS", "LINE", "REASON", "SAMPLE")
+	if out.format == asCSV {
+		out.head("source", "host", "path", "modified", "member", "first", "last", "line", "reason", "sample")
+	} else {
+		out.head("PATH", "MODIFIED", "RECORDS", "LINE", "REASON", "SAMPLE")
+	}
 	for item, err := range files.Items(ctx, s) {
 		if err != nil {
 			return err
 		}
 		file := item.File
-		for reject, err := range ledger.RejectsOf(ctx, files.Ledger, *item) {
+		for reject, err := range files.Rejects(ctx, *item) {
 			if err != nil {
 				return fmt.Errorf("reading the rejects of %s: %w", file.Path, err)
 			}
-			records := fmt.Sprint(reject.First)
-			if reject.Len() > 1 {
-				records += fmt.Sprint("-", reject.Last)
-			}
-			err = out.row(struct {
-				Source   string    `json:"source"`
-				Host     string    `json:"host"`
-				Path     string    `json:"path"`
-				Modified time.Time `json:"modified"`
-				event.Reject
-			}{file.Source, file.Host, file.Path, file.Modified.UTC(), reject},
-				strings.TrimSuffix(file.Path+"!"+reject.Member, "!"), localTime(file.Modified),
-				records, reject.Line, reject.Reason, reject.Sample)
-			if err != nil {
+			if err := writeReject(out, rejectLine{file.Source, file.Host, file.Path, file.Modified.UTC(), reject}); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func writeReject(out *listing, r rejectLine) error {
+	if out.format == asCSV {
+		return out.row(r, r.Source, r.Host, r.Path, r.Modified, r.Member, r.First, r.Last, r.Line, r.Reason, r.Sample)
+	}
+	records := fmt.Sprint(r.First)
+	if r.Len() > 1 {
+		records += fmt.Sprint("-", r.Last)
+	}
+	return out.row(r, strings.TrimSuffix(r.Path+"!"+r.Member, "!"), localTime(r.Modified), records, r.Line, r.Reason, r.Sample)
 }

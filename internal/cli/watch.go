@@ -92,7 +92,7 @@ func (a *app) watch(ctx context.Context, f watchFlags, purpose state.Purpose) (e
 		go a.reloadOn(ctx, hangups, func() error { return a.reload(ctx, running, purpose, f) })
 	}
 	began := time.Now()
-	meter.start(running.Figures)
+	meter.start(func() standing { return standingOf(running.Figures()) })
 	summary, err := running.Run(ctx)
 	meter.stop()
 	if !opts.Once || err != nil && !errors.Is(err, agent.ErrIncomplete) {

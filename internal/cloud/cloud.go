@@ -1,7 +1,7 @@
 // Package cloud owns what the two functions share: their options, metrics and message,
 // and the sources of other tools' objects. Package notify answers notifications, and
 // package sweep sends one for every file that is still owed a try. It may import bucket,
-// drop and ledger.
+// catalog/health, drop and ledger.
 package cloud
 
 import (
@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/snapship/snapship/internal/bucket"
+	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 )
@@ -26,6 +27,8 @@ type Options struct {
 	// Bucket is the one that shippers write to.
 	Bucket   string
 	External []External
+	// Expected holds the expectation of each source.
+	Expected map[string]health.Expectation
 	S3       S3
 	Ledger   Ledger
 	// SQS and QueueURL are the sweep's alone: the ingest function never feeds its own queue.
@@ -54,6 +57,9 @@ type SQS interface {
 // Ledger is a store with what the sweep needs besides.
 type Ledger interface {
 	ledger.Store
+	health.Table
+	// AddHistory adds arrivals to the history of their origin.
+	AddHistory(context.Context, ledger.History) error
 	// Have reports for each id whether it has an item. It may lag behind writes.
 	Have(ctx context.Context, ids []drop.ID) ([]bool, error)
 	// Note returns the text that SetNote saved under a name, or "".

@@ -29,10 +29,15 @@ type External struct {
 	Sinks  []string
 	// Fields are the static fields.
 	Fields map[string]string
+	// OwnBucket is the stack's bucket, whose heartbeats are no source's files.
+	OwnBucket string
 }
 
 // Version returns o as a file of this source, if it is one.
 func (e External) Version(o bucket.Object) (drop.Version, bool) {
+	if o.Bucket == e.OwnBucket && drop.HeartbeatHost(o.Key) != "" {
+		return drop.Version{}, false
+	}
 	for _, pattern := range e.Include {
 		if pattern.Scheme == "s3" && pattern.Match(o.Bucket, o.Key) {
 			v := pattern.Version(e.Name, o)

@@ -27,6 +27,8 @@ const (
 	ObjectsListed    = "ObjectsListed"
 	ObjectsFound     = "ObjectsFound"
 	BacklogAge       = "BacklogAge"
+	SourcesOverdue   = "SourcesOverdue"
+	HostsSilent      = "HostsSilent"
 )
 
 // Invocation is one run of a function, with its metrics. It is safe for concurrent use.

@@ -32,7 +32,7 @@ func TestAFileArrivesOnce(t *testing.T) {
 		file.Fields = map[string]string{"site": "Köln"}
 		notification := r.ship(file)
 		r.handle(notification)
-		if want := map[string]int{"GetObject": 1, "PutItem": 2, "PutObjectTagging": 1}; !maps.Equal(r.calls, want) {
+		if want := map[string]int{"GetObject": 1, "PutItem": 2, "UpdateItem": 1, "PutObjectTagging": 1}; !maps.Equal(r.calls, want) {
 			r.Errorf("a small file took %v", r.calls)
 		}
 

@@ -10,6 +10,7 @@ import (
 	"github.com/snapship/snapship/internal/bucket"
 	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/cloud"
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/option"
 )
 
@@ -74,6 +75,7 @@ func (c *Config) AWS() (AWS, error) {
 
 // External resolves the sources of other tools' objects, and nothing of the edge's.
 func (c *Config) External() (sources []cloud.External, err error) {
+	names, _ := c.AWS() // whoever uses the bucket reports its error
 	for _, s := range c.externalSources() {
 		w, err := c.resolve(s)
 		if err != nil {
@@ -81,12 +83,15 @@ func (c *Config) External() (sources []cloud.External, err error) {
 		}
 		external := cloud.External{
 			Name: w.Name, Exclude: w.Exclude, ExcludeExtensions: w.ExcludeExtensions, FileRegex: w.FileRegex,
-			SkipExisting: w.SkipExisting, MaxAge: w.MaxAge, Fields: w.Fields, Sinks: s.ingest.Sinks,
+			SkipExisting: w.SkipExisting, MaxAge: w.MaxAge, Fields: w.Fields, OwnBucket: names.Bucket, Sinks: s.ingest.Sinks,
 		}
 		for i, include := range w.Include {
 			pattern, err := bucket.ParsePattern(include)
 			if err != nil {
 				return nil, s.include[i].At.Errorf("%v", err)
+			}
+			if pattern.Bucket == names.Bucket && strings.HasPrefix(pattern.Glob, drop.HeartbeatPrefix) {
+				return nil, s.include[i].At.Errorf("keys under %s in aws.bucket are snapship's own heartbeats", drop.HeartbeatPrefix)
 			}
 			if pattern.Endpoint != "" {
 				return nil, s.include[i].At.Errorf("the functions read only buckets in AWS: remove endpoint_override, or read this source with `snapship run`")

@@ -36,6 +36,7 @@ func (s *Shipper) shipDecoded(ctx context.Context, edge *ingest.Edge, file drop.
 		return outcome, err
 	}
 	held.File, held.Start, held.SHA256, held.Settings = file.Version, file.Start, file.SHA256, s.opts.Sources[file.Source].Framing()
+	held.Dismissal = ledger.Dismissal{}
 	held.State, held.Error, held.Checkpoint.Counts, held.Finished = ledger.Done, "", report.Counts, time.Now()
 	held.Checkpoint.Counts.Delivered = 0 // which only the cloud can tell
 	switch {
@@ -77,6 +78,13 @@ func (s *Shipper) Replay(ctx context.Context, file drop.File, held ledger.Item, 
 	edge, err := s.edge(file.Source)
 	if err != nil {
 		return drop.Waiting, err
+	}
+	if edge == nil && held.State == ledger.Dismissed {
+		outcome, err := s.Ship(ctx, file)
+		if err != nil {
+			return outcome, err
+		}
+		return outcome, s.hold(ctx, ledger.Item{File: held.File, SHA256: held.SHA256, State: ledger.Done, Started: held.Started, Finished: time.Now()})
 	}
 	if edge == nil {
 		return drop.Waiting, errors.New("its source no longer removes anything; change the file's mtime to ship it as it is")

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/sivchari/kumo"
 
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger/dynamo"
 	"github.com/snapship/snapship/localstack/stack"
 )
@@ -67,7 +68,8 @@ func TestOnlyTaggedObjectsExpire(t *testing.T) {
 		LifecycleConfiguration struct{ Rules []map[string]any }
 	}](t, deploy(t, "lifecycle", nil), "Bucket").LifecycleConfiguration.Rules
 	for _, rule := range rules {
-		if expires := rule["ExpirationInDays"] != nil || rule["NoncurrentVersionExpiration"] != nil; expires && rule["TagFilters"] == nil {
+		replacedFiles := rule["NoncurrentVersionExpiration"] != nil && rule["Prefix"] != drop.HeartbeatPrefix
+		if expires := rule["ExpirationInDays"] != nil || replacedFiles; expires && rule["TagFilters"] == nil {
 			t.Errorf("%s expires objects that were not delivered", rule["Id"])
 		}
 	}

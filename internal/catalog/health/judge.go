@@ -147,3 +147,24 @@ func (e Evidence) histories() ledger.Histories {
 	})
 	return all
 }
+
+// Unstarted returns an origin with no host for each expected source of which nothing is known.
+// A history for it starts the clock, so that a source which never sends anything is noticed too.
+func (e Evidence) Unstarted() (origins []ledger.Origin) {
+	known := map[string]bool{}
+	for origin := range e.histories() {
+		known[origin.Source] = true
+	}
+	for source, expect := range e.Expected {
+		if !known[source] && expect != (Expectation{}) {
+			origins = append(origins, ledger.Origin{Source: source})
+		}
+	}
+	return origins
+}
+
+// Knows reports whether a host has ever sent a heartbeat or a file.
+func (e Evidence) Knows(host string) bool {
+	return slices.ContainsFunc(e.Heartbeats, func(beat Heartbeat) bool { return beat.Host == host }) ||
+		slices.ContainsFunc(e.Histories, func(h ledger.History) bool { return h.Host == host })
+}

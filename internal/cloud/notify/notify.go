@@ -68,6 +68,7 @@ type message struct{ MessageID, Body string }
 type batch struct {
 	*cloud.Invocation
 	*Handler
+	arrivals *cloud.Arrivals
 	// large holds a semaphore for each ExtraSink, so that a slow sink holds up no other.
 	large   *sync.Map
 	sources func() (cloud.Sources, error)
@@ -75,9 +76,10 @@ type batch struct {
 
 // handle returns an error or nil for each message.
 func (h *Handler) handle(ctx context.Context, messages []message) []error {
-	b := batch{h.opts.Invoke(cloud.FilesDone, cloud.FilesFailed, cloud.RecordsDelivered, cloud.RecordsRejected, cloud.MessagesFailed), h, new(sync.Map),
+	b := batch{h.opts.Invoke(cloud.FilesDone, cloud.FilesFailed, cloud.RecordsDelivered, cloud.RecordsRejected, cloud.MessagesFailed), h, h.opts.NewArrivals(), new(sync.Map),
 		sync.OnceValues(func() (cloud.Sources, error) { return h.opts.Sources(ctx, false) })}
 	defer b.Emit()
+	defer b.arrivals.Save()
 
 	var mu sync.Mutex
 	errs := make([]error, len(messages))
@@ -161,6 +163,9 @@ func (b batch) run(ctx context.Context, job ingest.Job) error {
 	}
 	if err != nil || !result.Worked {
 		return err
+	}
+	if result.Arrived {
+		b.arrivals.Add(result.Item)
 	}
 	b.Count(cloud.RecordsDelivered, result.Added.Delivered)
 	b.Count(cloud.RecordsFiltered, result.Added.Filtered)

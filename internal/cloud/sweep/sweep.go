@@ -1,5 +1,5 @@
-// Package sweep is the sweep function: it enqueues the items that are due, and finds
-// objects whose notification was lost. It may import cloud, and what that imports.
+// Package sweep is the sweep function: it enqueues the items that are due, finds objects whose
+// notification was lost, and notices silence. It may import cloud, and what that imports.
 package sweep
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/cloud"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
@@ -37,7 +38,7 @@ const (
 
 // The values of Task.Name.
 const (
-	// TaskDue enqueues the items that are due.
+	// TaskDue enqueues the items that are due, and checks sources and hosts.
 	TaskDue = "due"
 	// TaskList gives a due item to every object that has none.
 	TaskList = "list"
@@ -53,12 +54,15 @@ type Task struct {
 
 // Handler is the handler of the sweep function. It is safe for concurrent use.
 type Handler struct {
-	opts     cloud.Options
-	unpacker *drop.Unpacker
+	opts       cloud.Options
+	unpacker   *drop.Unpacker
+	heartbeats *health.Heartbeats
 }
 
 // New returns the handler. It does no I/O.
-func New(opts cloud.Options) *Handler { return &Handler{opts, drop.NewUnpacker()} }
+func New(opts cloud.Options) *Handler {
+	return &Handler{opts, drop.NewUnpacker(), &health.Heartbeats{Client: opts.S3, Bucket: opts.Bucket}}
+}
 
 // sweeping is one invocation of the sweep function.
 type sweeping struct {
@@ -72,11 +76,13 @@ func (h *Handler) Handle(ctx context.Context, task Task) error {
 	case TaskDue:
 		s := sweeping{h.opts.Invoke(cloud.FilesEnqueued), h.unpacker}
 		defer s.Emit()
+		var beside errgroup.Group
+		beside.Go(func() error { return s.checkHealth(ctx, h.heartbeats) })
 		_, err := s.firstStarts(ctx) // noted here, within a minute of a deployment
 		if err == nil {
 			_, err = s.Sources(ctx, true)
 		}
-		return errors.Join(err, s.measureBacklog(ctx), s.enqueueDue(ctx))
+		return errors.Join(err, s.measureBacklog(ctx), s.enqueueDue(ctx), beside.Wait())
 	case TaskList:
 		minAge, err := time.ParseDuration(cmp.Or(task.MinAge, defaultMinAge.String()))
 		if err != nil {

@@ -156,6 +156,8 @@ func narrow(q ledger.Query) (where string, args []any) {
 		return `due <= ?`, []any{q.DueBy.UnixMilli()}
 	case codec.SeeksTrouble(q):
 		return troubled, nil
+	case q.Segments: // the index is a tenth of the table, and only a segment's version starts with s
+		return `rowid IN (SELECT rowid FROM items INDEXED BY sqlite_autoindex_items_1 WHERE version >= 's')`, nil
 	}
 	since, until := codec.Seconds(q)
 	return `?1 IN ('', source) AND modified BETWEEN ?2 AND ?3`, []any{q.Source, since, until}

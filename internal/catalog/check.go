@@ -1,0 +1,116 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/snapship/snapship/internal/catalog/health"
+	"github.com/snapship/snapship/internal/ledger"
+)
+
+// Kind is what is wrong in a Problem.
+type Kind string
+
+// The kinds of Problem.
+const (
+	Silent  Kind = "silent"
+	Overdue Kind = "overdue"
+	// Fault is a path that an edge host misses or cannot list, or a heartbeat that cannot be read.
+	Fault   Kind = "fault"
+	Failed  Kind = "failed"
+	Rejects Kind = "rejects"
+	Waiting Kind = "waiting"
+)
+
+// Problem is one thing that needs an operator. Source and Path are empty if it is not about one.
+type Problem struct {
+	Kind   Kind   `json:"problem"`
+	Source string `json:"source"`
+	Host   string `json:"host"`
+	Path   string `json:"path"`
+	// Since is the last heartbeat, the missed deadline, or when the file ended or began to wait.
+	Since  *time.Time `json:"since"`
+	Detail string     `json:"detail"`
+}
+
+// Check visits the selected problems: first those of hosts and sources, then those of
+// files, oldest first. A file that is unfinished is one only once it has waited longer than maxWait.
+func (c *Catalog) Check(ctx context.Context, s Selection, report health.Report, maxWait time.Duration, visit func(Problem) error) error {
+	for _, problem := range problemsOf(s.narrow(report), s.Source, maxWait) {
+		if err := visit(problem); err != nil {
+			return err
+		}
+	}
+	receipts := &sorter[Receipt]{compare: oldestFirst}
+	defer receipts.close()
+	if err := c.eachTroubled(ctx, s, receipts.add); err != nil {
+		return err
+	}
+	return each(receipts.sorted(), func(r *Receipt) error {
+		p := Problem{Source: r.Source, Host: r.Host, Path: r.Path, Since: r.Finished, Detail: r.Error}
+		switch {
+		case r.State == ledger.Failed:
+			p.Kind = Failed
+		case !r.WaitingSince.IsZero() && time.Since(r.WaitingSince) > maxWait:
+			p.Kind, p.Since, p.Detail = Waiting, Optional(r.WaitingSince), cmp.Or(r.Error, "it is "+string(r.State))
+		case r.OpenRejects > 0:
+			p.Kind, p.Detail = Rejects, fmt.Sprintf("rejected records: %d", r.OpenRejects)
+		default:
+			return nil
+		}
+		return visit(p)
+	})
+}
+
+func problemsOf(report health.Report, onlySource string, maxWait time.Duration) (problems []Problem) {
+	for _, host := range report.Hosts {
+		if host.Retirement == nil {
+			problems = append(problems, problemsOfHost(host, onlySource, maxWait)...)
+		}
+	}
+	for _, source := range report.Sources {
+		if !source.Overdue {
+			continue
+		}
+		detail := "nothing has arrived since the deadline before"
+		switch {
+		case len(source.Latest) == 0:
+			detail = "nothing has ever arrived"
+		case source.Last(0).After(source.Last(int64(source.Expect.MinRecords))):
+			detail = fmt.Sprintf("the last file had fewer records than minRecords (%d of %d)", source.Latest[0].Records, source.Expect.MinRecords)
+		case source.Expect.Every > 0:
+			detail = fmt.Sprintf("nothing has arrived for more than %s", source.Expect.Every)
+		}
+		problems = append(problems, Problem{Kind: Overdue, Source: source.Source, Host: source.Host, Since: Optional(source.Deadline), Detail: detail})
+	}
+	return problems
+}
+
+func problemsOfHost(host health.Host, onlySource string, maxWait time.Duration) (problems []Problem) {
+	add := func(kind Kind, source string, since time.Time, detail string) {
+		problems = append(problems, Problem{Kind: kind, Source: source, Host: host.Host, Since: Optional(since), Detail: detail})
+	}
+	if host.Silent {
+		add(Silent, "", host.At, "no heartbeat has come")
+	}
+	if host.Unreadable != "" {
+		add(Fault, "", host.At, "its heartbeat cannot be read: "+host.Unreadable)
+	}
+	for _, name := range slices.Sorted(maps.Keys(host.Sources)) {
+		if onlySource != "" && onlySource != name {
+			continue
+		}
+		source := host.Sources[name]
+		if waited := time.Duration(source.WaitingSeconds) * time.Second; waited > maxWait {
+			add(Waiting, name, host.At.Add(-waited), fmt.Sprintf("files not yet shipped: %d; `snapship status` on the host says why", source.Waiting))
+		}
+		if source.Faults > 0 {
+			add(Fault, name, host.At, fmt.Sprintf("paths that are missing or cannot be listed: %d; the host's log names them", source.Faults))
+		}
+	}
+	return problems
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snapship/snapship/internal/agent"
+	"github.com/snapship/snapship/internal/catalog"
+	"github.com/snapship/snapship/internal/config"
+	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/ledger/dynamo"
+)
+
+// dismissal is one call of the command.
+type dismissal struct {
+	selection
+	reason string
+	dryRun bool
+}
+
+func (a *app) dismissCommand() *cobra.Command {
+	var d dismissal
+	command := &cobra.Command{
+		Use:   "dismiss [GLOB] --reason TEXT",
+		Short: "Give up on files, accept their rejects, or retire a host",
+		Long: `Give up on the selected files that are waiting or failed, and accept the rejects of those
+that are done. They stop raising alarms, and stop holding up an ordered source. The receipt
+keeps the reason and the time. No file is deleted, and replay undoes the dismissal.
+
+With --cloud and --host and no other selector, the command retires the host instead: no
+heartbeat and no file is expected from it, until it is heard from again.
+
+` + selectionHelp,
+		Example: `  snapship dismiss inv-0042.csv --reason "sent again as inv-0043.csv"
+  snapship dismiss --source exports --state failed --reason "test files" --dry-run
+  snapship dismiss --cloud --host erp-01 --reason "site closed"`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := d.parse(args); err != nil {
+				return err
+			}
+			if strings.TrimSpace(d.reason) == "" || len(d.reason) > maxReason {
+				return wrongCallf("say why with --reason, in at most %d bytes; the receipt keeps it", maxReason)
+			}
+			return a.dismiss(command.Context(), &d)
+		},
+	}
+	d.addFlags(command.Flags())
+	command.Flags().StringVar(&d.reason, "reason", "", "why, as `TEXT` for the receipt")
+	command.Flags().BoolVar(&d.dryRun, "dry-run", false, "say what would be dismissed, and change nothing")
+	return command
+}
+
+const maxReason = 1000
+
+func (a *app) dismiss(ctx context.Context, d *dismissal) error {
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return err
+	}
+	switch {
+	case d.namesOnlyAHost() && d.cloud:
+		return a.retire(ctx, cfg, d)
+	case d.namesOnlyAHost():
+		return wrongCallf("only the cloud keeps track of hosts: pass --cloud to retire %s, or add the GLOB '*' to dismiss its files", printable(d.Host))
+	case d.cloud:
+		files, err := a.openCatalog(ctx, cfg, &d.selection)
+		if err != nil {
+			return err
+		}
+		return a.dismissFiles(ctx, d, files)
+	}
+	local, err := a.inspect(cfg, agent.Access(!d.dryRun))
+	if err != nil {
+		return err
+	}
+	defer local.Close()
+	catalogs, err := local.ForDismissal()
+	if err != nil {
+		return err
+	}
+	return a.dismissFiles(ctx, d, catalogs...)
+}
+
+func (a *app) dismissFiles(ctx context.Context, d *dismissal, catalogs ...*catalog.Catalog) (incomplete error) {
+	matched := false
+	for _, files := range catalogs {
+		for item, err := range files.Dismissible(ctx, d.Selection) {
+			if err != nil {
+				return err
+			}
+			matched = true
+			name := describeItem(*item, "", item.State == ledger.Done)
+			if err = catalog.CanDismiss(*item); err == nil && !d.dryRun {
+				err = files.Dismiss(ctx, *item, d.reason)
+			}
+			switch {
+			case errors.Is(err, ledger.ErrRunning):
+				fmt.Fprintf(a.Err, "cannot dismiss %s: it is being sent; try again when it is waiting\n", name)
+			case err != nil:
+				fmt.Fprintf(a.Err, "cannot dismiss %s: %s\n", name, printable(err.Error()))
+			case d.dryRun:
+				fmt.Fprintln(a.Out, "would dismiss", name)
+			default:
+				fmt.Fprintln(a.Err, "dismissed", name)
+			}
+			if err != nil {
+				incomplete = errIncomplete
+			}
+		}
+	}
+	if !matched {
+		fmt.Fprintln(a.Err, "no selected file is waiting, is failed or has rejects: nothing to dismiss")
+	}
+	return incomplete
+}
+
+func (a *app) retire(ctx context.Context, cfg *config.Config, d *dismissal) error {
+	fleet, err := a.openFleet(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	switch {
+	case !fleet.Knows(d.Host):
+		return fmt.Errorf("no host is called %s; `snapship status --cloud --summary` lists them", printable(d.Host))
+	case d.dryRun:
+		fmt.Fprintln(a.Out, "would retire host", printable(d.Host))
+		return nil
+	}
+	if err := fleet.table.Retire(ctx, d.Host, ledger.Dismissal{Reason: d.reason, At: time.Now()}); err != nil {
+		return err
+	}
+	fmt.Fprintf(a.Err, "retired host %s until it is heard from again; its receipts stay as they are\n", printable(d.Host))
+	return nil
+}
+
+// reinstate undoes the retirement of a host, if there is one.
+func (a *app) reinstate(ctx context.Context, table *dynamo.Store, host string, dryRun bool) error {
+	retired, err := table.Retired(ctx)
+	if _, is := retired[host]; err != nil || !is {
+		return err
+	}
+	if dryRun {
+		fmt.Fprintln(a.Out, "would end the retirement of host", printable(host))
+		return nil
+	}
+	if err := table.Retire(ctx, host, ledger.Dismissal{}); err != nil {
+		return err
+	}
+	fmt.Fprintf(a.Err, "host %s is no longer retired\n", printable(host))
+	return nil
+}

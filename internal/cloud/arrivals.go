@@ -1,0 +1,68 @@
+package cloud
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/snapship/snapship/internal/ledger"
+)
+
+const (
+	// arrivalDelay is the longest that an arrival stays unsaved while its invocation goes on with other files.
+	arrivalDelay = 10 * time.Second
+	// arrivalTimeout bounds the saving, which must not stop at the invocation's own deadline.
+	arrivalTimeout = 10 * time.Second
+)
+
+// Arrivals adds the files that an invocation finishes to the histories of their origins, with
+// one write for each origin and not for each file. It is safe for concurrent use.
+type Arrivals struct {
+	opts *Options
+
+	mu      sync.Mutex
+	unsaved ledger.Histories
+	timer   *time.Timer
+	saving  sync.Mutex
+}
+
+// NewArrivals returns an empty collection. The invocation must end with its Save.
+func (o *Options) NewArrivals() *Arrivals { return &Arrivals{opts: o} }
+
+// Add counts an item that has just become done for the first time.
+func (a *Arrivals) Add(item *ledger.Item) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.unsaved == nil {
+		a.unsaved, a.timer = ledger.Histories{}, time.AfterFunc(arrivalDelay, a.Save)
+	}
+	a.unsaved.Add(item, time.Now())
+}
+
+// Save returns once all that was added is saved, or logged as lost. A lost arrival can only
+// make a source look overdue, and never hide that it is.
+func (a *Arrivals) Save() {
+	a.saving.Lock()
+	defer a.saving.Unlock()
+	a.mu.Lock()
+	histories := a.unsaved
+	if histories != nil {
+		a.unsaved = nil
+		a.timer.Stop()
+	}
+	a.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(context.Background(), arrivalTimeout)
+	defer cancel()
+	var writes sync.WaitGroup
+	for _, history := range histories {
+		writes.Go(func() {
+			history.Since = time.Now()
+			if err := a.opts.Ledger.AddHistory(ctx, *history); err != nil {
+				a.opts.Log.Warn("an arrival is missing from the summary, so its source may be shown as overdue",
+					"source", history.Source, "host", history.Host, "error", err)
+			}
+		})
+	}
+	writes.Wait()
+}
