@@ -19,6 +19,8 @@ type pipeline struct {
 	opts    Options
 	watcher *watch.Watcher
 	routes  routes
+	// moved has the present names of each source and host.
+	moved   map[ledger.Origin]ledger.Origin
 	history *history
 	// deliverer is set if files go to sinks, and uploader if they go to S3.
 	deliverer *deliverer
@@ -69,7 +71,8 @@ func (p *pipeline) openWatcher(ctx context.Context, command watch.Command, store
 	if p.watcher, err = watch.New(plan.watch, command, trackers.New); err != nil {
 		return OptionError{err}
 	}
-	if p.routes = plan.Routes; p.deliverer != nil {
+	p.routes, p.moved = plan.Routes, plan.moved
+	if p.deliverer != nil {
 		p.deliverer.routes = p.routes
 	}
 	return plan.apply(ctx, p.opts, store)
@@ -88,6 +91,9 @@ func oneAtATime(list func(drop.File) error) watch.Handler {
 func (p *pipeline) run(ctx context.Context) (watch.Summary, error) {
 	if p.opts.DryRun != nil {
 		return p.watcher.Run(ctx)
+	}
+	for from, to := range p.moved {
+		p.history.rename(from, to)
 	}
 	p.history.begin(p.origins())
 	var beside sync.WaitGroup

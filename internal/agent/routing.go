@@ -23,6 +23,8 @@ type routing struct {
 	stored routes
 	// renamed holds the former name of each renamed source.
 	renamed map[string]string
+	// moved has the present names of each source and host that had routes.
+	moved map[ledger.Origin]ledger.Origin
 	// watch has a source for each of the config's routes.
 	watch watch.Options
 }
@@ -34,7 +36,7 @@ func planRoutes(ctx context.Context, opts Options, store *state.DB, items ledger
 		return nil, err
 	}
 	p := &routing{Reroute: state.Reroute{Inherit: map[string]string{}}, stored: stored, renamed: map[string]string{}, watch: opts.Watch}
-	p.watch.Sources = nil
+	p.watch.Sources, p.moved = nil, map[ledger.Origin]ledger.Origin{}
 	if len(stored) == 0 || stored[0].Host != opts.Watch.Host {
 		p.Host = opts.Watch.Host
 	}
@@ -118,6 +120,9 @@ func (p *routing) add(source watch.Source, files string, sinks []string, before 
 	name := source.Name
 	if former := before[0].Source; former != name {
 		p.renamed[name] = former
+	}
+	if host := before[0].Host; host != "" {
+		p.moved[ledger.Origin{Source: before[0].Source, Host: host}] = ledger.Origin{Source: name, Host: p.watch.Host}
 	}
 	left := slices.DeleteFunc(slices.Clone(before), func(r state.Route) bool { return slices.Contains(sinks, r.Sink) })
 	for _, sink := range sinks {

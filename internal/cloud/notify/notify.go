@@ -70,14 +70,12 @@ type batch struct {
 	*Handler
 	arrivals *cloud.Arrivals
 	// large holds a semaphore for each ExtraSink, so that a slow sink holds up no other.
-	large   *sync.Map
-	sources func() (cloud.Sources, error)
+	large *sync.Map
 }
 
 // handle returns an error or nil for each message.
 func (h *Handler) handle(ctx context.Context, messages []message) []error {
-	b := batch{h.opts.Invoke(cloud.FilesDone, cloud.FilesFailed, cloud.RecordsDelivered, cloud.RecordsRejected, cloud.MessagesFailed), h, h.opts.NewArrivals(), new(sync.Map),
-		sync.OnceValues(func() (cloud.Sources, error) { return h.opts.Sources(ctx, false) })}
+	b := batch{h.opts.Invoke(cloud.FilesDone, cloud.FilesFailed, cloud.RecordsDelivered, cloud.RecordsRejected, cloud.MessagesFailed), h, h.opts.NewArrivals(), new(sync.Map)}
 	defer b.Emit()
 	defer b.arrivals.Save()
 
