@@ -1,8 +1,6 @@
 package cloud_test
 
 import (
-	"archive/zip"
-	"bytes"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -11,6 +9,7 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/decode/decodetest"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/drop/droptest"
 	"github.com/snapship/snapship/internal/event"
@@ -161,7 +160,7 @@ func TestEdgeReplaySendsOnlyWhatWasHeldBack(t *testing.T) {
 
 func TestEdgeReplayOfAFileThatFailedHalfway(t *testing.T) {
 	test(t, func(r *rig) {
-		file := droptest.Hashed("/hr.zip", zipped(t, "a.csv", "id,pay\n1,5\n2,5\n", "b.csv", "id,wage\n3,5\n"))
+		file := droptest.Hashed("/hr.zip", []byte(decodetest.Zipped(t, "a.csv", "id,pay\n1,5\n2,5\n", "b.csv", "id,wage\n3,5\n")))
 		host := r.edgeHost()
 		r.edge = shaped("", dropping("pay"))
 		host.ship(file, drop.Failed)
@@ -212,17 +211,4 @@ func TestDecodedSegmentKeepsItsHeaderOnTheHost(t *testing.T) {
 			t.Errorf("got %+v", item)
 		}
 	})
-}
-
-func zipped(t *testing.T, namesAndContents ...string) []byte {
-	var out bytes.Buffer
-	archive := zip.NewWriter(&out)
-	for member := range slices.Chunk(namesAndContents, 2) {
-		w, _ := archive.Create(member[0])
-		_, _ = w.Write([]byte(member[1]))
-	}
-	if err := archive.Close(); err != nil {
-		t.Fatal(err)
-	}
-	return out.Bytes()
 }

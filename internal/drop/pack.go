@@ -101,7 +101,7 @@ func (e *exactly) Read(p []byte) (n int, _ error) {
 	switch {
 	case e.left < 0:
 		n, e.err = 0, fmt.Errorf("the file has grown: %w", ErrGone)
-	case e.left > 0 && e.err == io.EOF: // a wrapped EOF is no clean end
+	case e.left > 0 && e.err == io.EOF: //nolint:errorlint // a wrapped EOF is no clean end
 		e.err = io.ErrUnexpectedEOF
 	}
 	return n, e.err
@@ -175,7 +175,7 @@ func (m *frameMaker) fill(raw []byte) ([]byte, error) {
 	for filled := 0; filled < len(raw); {
 		n, err := m.content.Read(raw[filled:])
 		filled += n
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is no clean end
+		if err == io.EOF { // a wrapped EOF is no clean end
 			m.left = 0
 			return raw[:filled], nil
 		} else if err != nil {

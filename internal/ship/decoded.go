@@ -20,7 +20,11 @@ func (s *Shipper) edge(source string) (*ingest.Edge, error) {
 	if known, ok := s.edges[source]; ok {
 		return known, nil
 	}
-	made, err := ingest.NewEdge(s.opts.Sources[source].Settings, s.opts.Secrets)
+	configured, ok := s.opts.Sources[source]
+	if !ok && s.opts.Sources != nil {
+		return nil, fmt.Errorf("the config has no source %q, so it is not known what may leave this host", source)
+	}
+	made, err := ingest.NewEdge(configured.Settings, s.opts.Secrets)
 	if err == nil {
 		s.edges[source] = made
 	}

@@ -63,8 +63,8 @@ func digest(opts step.Options) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// quoted matches what a message quotes, if that is more than a delimiter, and a quote that was cut.
-var quoted = regexp.MustCompile(`"(?:\\.|[^"\\])*(?:"|\\?$)`)
+// quoted matches what a message cites from a file: text in quotes, even if that was cut, or an XML tag or entity.
+var quoted = regexp.MustCompile(`"(?:\\.|[^"\\])*(?:"|\\?$)|<[^>]*>|&[^ ;]*;`)
 
 // Censor returns a reader's message without what it quotes from the file, if the chain is private.
 func (c *Chain) Censor(message string) string {
@@ -72,7 +72,7 @@ func (c *Chain) Censor(message string) string {
 		return message
 	}
 	return quoted.ReplaceAllStringFunc(message, func(text string) string {
-		if len(text) <= len(`"\t"`) {
+		if len(text) <= len(`"\t"`) || text == "&amp;" { // a delimiter, or advice
 			return text
 		}
 		return `"..."`

@@ -153,7 +153,7 @@ func TestColumnsFollowTheSteps(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", config, err, want)
 		}
 	}
-	f(`{type: drop_fields, fields: salery}`, `drop_fields needs the column "salery", which the file lacks; did you mean "salary"?`)
+	f(`{type: drop_fields, fields: salarx}`, `drop_fields needs the column "salarx", which the file lacks; did you mean "salary"?`)
 	f(`{type: redact, fields: Salary}`, `did you mean "salary"?`)
 	f(`{type: redact, fields: wage}`, `"wage"`)
 	f(`{type: drop_fields, fields: wage, optional: true}`, "")
@@ -186,7 +186,7 @@ func TestRemovedFieldMustShowInAFileWithNoHeader(t *testing.T) {
 func TestPrivateChainKeepsDataOutOfRejects(t *testing.T) {
 	chain := newChain(t, configured(t, `[{type: filter, expression: '$.n > 1 && $.pay != "secret"'}, {type: drop_fields, fields: pay}]`))
 	for _, rec := range []*event.Record{
-		{Data: []byte("secret"), Reject: `cell "a \"secret\"" has no ";", and "a secret is cut`},
+		{Data: []byte("secret"), Reject: `cell "a \"secret\"" has no ";", </secret> or &secret;, and "a secret is cut`},
 		newRecord(`{"n":"x","pay":"secret"}`),
 		{Data: []byte(`{"n":2,"pay":"shifted","extra":["secret"]}`), Object: true, Surplus: true},
 		{Data: []byte(`{"n":2,"name":"secret","pay":""}`), Object: true, Short: true},

@@ -106,7 +106,8 @@ func (b *Builder) Add(name, value string) { b.out = append(b.key(name), value...
 // AddText adds a member whose value is text.
 func (b *Builder) AddText(name, text string) {
 	out, valid := event.AppendEscaped(append(b.key(name), '"'), bytesOf(text))
-	b.out, b.invalid = append(out, '"'), b.invalid || !valid
+	out = append(out, '"')
+	b.out, b.invalid = out, b.invalid || !valid
 }
 
 // AddAll adds a record's fields.
