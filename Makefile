@@ -45,10 +45,11 @@ lint: $(LINTER) ## Run go vet and golangci-lint
 	$(GO_ENV) $(LINTER) run
 	$(GO_ENV) GOOS=windows $(LINTER) run ./internal/service
 
-soak: ## Run the fault test over 2,000 schedules, the tests of following over 2,400 each, and fuzzing
+soak: ## Run the fault test over 2,000 schedules, the tests of following over 2,400 each, that of snapshots over 1,200, and fuzzing
 	$(GO) test ./internal/faulttest -run TestSchedules -timeout 2h -schedules 2000
 	$(GO) test ./internal/watch -run TestRollover -timeout 2h -rollovers 2400
 	$(GO) test ./internal/watch -run TestFollowingAgainstAModel -timeout 2h -models 2400
+	$(GO) test ./internal/watch -run TestEverySnapshot -timeout 2h -snapshots 1200
 	$(MAKE) fuzz FUZZTIME=1m
 
 FUZZTIME ?= 2s

@@ -112,9 +112,10 @@ func (m *snapshotModel) check() {
 		}
 	}
 	for _, item := range m.receipts() {
-		if item.State == ledger.Waiting {
+		switch item.State {
+		case ledger.Waiting:
 			faults = append(faults, item.File.Path+" still waits: "+item.Error)
-		} else if item.State == ledger.Failed {
+		case ledger.Failed:
 			failed++
 		}
 	}
