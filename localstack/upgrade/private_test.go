@@ -105,13 +105,12 @@ func plantedFiles() []planted {
 
 func workbookOf(rows ...string) string {
 	const relation = `<Relationships><Relationship Id="r" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/%s" Target="%s"/></Relationships>`
-	sheet := "<worksheet><sheetData>"
-	for _, row := range rows {
-		sheet += `<row><c t="inlineStr"><is><t>` + strings.ReplaceAll(row, ",", `</t></is></c><c t="inlineStr"><is><t>`) + `</t></is></c></row>`
+	for i, row := range rows {
+		rows[i] = `<row><c t="inlineStr"><is><t>` + strings.ReplaceAll(row, ",", `</t></is></c><c t="inlineStr"><is><t>`) + `</t></is></c></row>`
 	}
 	return zipped("[Content_Types].xml", "<Types/>", "_rels/.rels", fmt.Sprintf(relation, "officeDocument", "xl/workbook.xml"),
 		"xl/workbook.xml", `<workbook><sheets><sheet name="HR" r:id="r"/></sheets></workbook>`,
-		"xl/_rels/workbook.xml.rels", fmt.Sprintf(relation, "worksheet", "sheet.xml"), "xl/sheet.xml", sheet+"</sheetData></worksheet>")
+		"xl/_rels/workbook.xml.rels", fmt.Sprintf(relation, "worksheet", "sheet.xml"), "xl/sheet.xml", "<worksheet><sheetData>"+strings.Join(rows, "")+"</sheetData></worksheet>")
 }
 
 func parquetOf(mail string) string {
