@@ -399,7 +399,7 @@ Resources:
                 Action: [s3:GetObject, s3:GetObjectVersion]
                 Resource: [!Sub "${Bucket.Arn}/drops/*", !Sub "${Bucket.Arn}/hosts/*"]
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:Query]
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:Query]
                 Resource: [!GetAtt Table.Arn, !Sub "${Table.Arn}/index/*"]
               - Effect: Allow
                 Action: s3:ListBucket

@@ -65,7 +65,7 @@ func load(ctx context.Context, log *slog.Logger) (Function, error) {
 		return Function{}, err
 	}
 	return Function{cfg, sdk, cloud.Options{
-		Bucket: names.Bucket, Table: names.Table, QueueURL: names.QueueURL, External: external, Expected: cfg.Expected(),
+		Bucket: names.Bucket, Table: names.Table, QueueURL: names.QueueURL, External: external, Followed: cfg.Followed(), Expected: cfg.Expected(),
 		S3: bucket.NewClient(sdk, ""), Ledger: dynamo.New(dynamodb.NewFromConfig(sdk), names.Table),
 		Log: log, Metrics: os.Stdout,
 	}}, nil

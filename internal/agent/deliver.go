@@ -34,6 +34,7 @@ type deliverer struct {
 	log     *slog.Logger
 	totals  *totals
 	history *history
+	merger  *merger
 }
 
 func ledgerPath(dataDirectory string) string { return filepath.Join(dataDirectory, "ledger.db") }
@@ -48,7 +49,7 @@ func newDeliverer(opts Options, store *state.DB, totals *totals, history *histor
 		return nil, err
 	}
 	worker := &ingest.Worker{Ledger: items, Sources: opts.Delivery.Sources, Sinks: sinks, Secrets: opts.Delivery.Secrets, Log: opts.Log, Exclusive: true}
-	return &deliverer{worker: worker, ledger: items, opts: opts.Watch, state: store, log: opts.Log, totals: totals, history: history}, nil
+	return &deliverer{worker: worker, ledger: items, opts: opts.Watch, state: store, log: opts.Log, totals: totals, history: history, merger: newMerger(items, opts)}, nil
 }
 
 // OpenSinks makes the sinks. The caller closes them.
@@ -84,6 +85,7 @@ func (d *deliverer) close() error {
 func (d *deliverer) deliver(ctx context.Context, job ingest.Job) (ingest.Result, error) {
 	result, err := d.worker.Deliver(ctx, job)
 	d.totals.addResult(result)
+	d.merger.add(result.Item)
 	if result.Arrived {
 		d.history.add(result.Item)
 	}

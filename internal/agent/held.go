@@ -11,7 +11,6 @@ import (
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/ledger/sqlite"
 	"github.com/snapship/snapship/internal/ship"
-	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 // ShipLedgerPath is where `ship` keeps an item for each file that it did not ship whole: a dismissed
@@ -86,7 +85,8 @@ func (s *State) Reship(ctx context.Context, opts Options, item ledger.Item, what
 			file.Fields = source.Fields
 		}
 	}
-	if file.Open, err = trackers.Find(ctx, opts.Watch, s.ship, item.File); err != nil {
+	defer s.finder.Close()
+	if file.Open, err = s.finder.Find(ctx, opts.Watch, s.ship, item.File); err != nil {
 		return err
 	}
 	outcome, err := ship.New(opts.Upload.Client, opts.Upload.Options).Replay(ctx, file, item, what)

@@ -11,6 +11,7 @@ import (
 	"github.com/snapship/snapship/internal/ledger/sqlite"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 // Access says whether the ledger of a State may be written.
@@ -30,6 +31,7 @@ type State struct {
 	run, ship *state.DB
 	directory string
 	access    Access
+	finder    trackers.Finder
 }
 
 // Inspect takes no lock, and so works beside a running Agent.
@@ -139,7 +141,7 @@ func (s *State) Histories(ctx context.Context) (all []ledger.History, err error)
 func (s *State) Present(ctx context.Context, opts watch.Options, item ledger.Item) error {
 	stored, err := s.run.Routes(ctx)
 	if err == nil {
-		_, err = routes(stored).find(ctx, opts, s.run, item.File)
+		_, err = routes(stored).find(ctx, &s.finder, opts, s.run, item.File)
 	}
 	return err
 }

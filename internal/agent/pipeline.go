@@ -106,6 +106,7 @@ func (p *pipeline) run(ctx context.Context) (watch.Summary, error) {
 	}
 	if p.deliverer != nil {
 		beside.Go(func() { p.deliverer.serveReplays(besideCtx) })
+		beside.Go(func() { p.deliverer.merger.keepMerging(besideCtx) })
 	} else {
 		beside.Go(func() { p.keepBeating(besideCtx) })
 	}
@@ -119,6 +120,7 @@ func (p *pipeline) runOnce(ctx context.Context) (watch.Summary, error) {
 	case p.deliverer != nil:
 		// Replays come last, so that those requested during the pass are sent too. There is no later chance.
 		err = p.deliverer.replayDue(ctx, time.Now().AddDate(1, 0, 0))
+		p.deliverer.merger.mergeAll(ctx)
 	default:
 		p.beat(ctx, 0)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/retry"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 const (
@@ -84,6 +85,8 @@ func (d *deliverer) replayDue(ctx context.Context, by time.Time) error {
 func (d *deliverer) replay(ctx context.Context, items []ledger.Item) error {
 	var incomplete atomic.Bool
 	var group sync.WaitGroup
+	var finder trackers.Finder
+	defer finder.Close()
 	free := semaphore.NewWeighted(replaySlots)
 	for _, sequence := range d.sequences(items) {
 		slots := int64(1)
@@ -97,7 +100,7 @@ func (d *deliverer) replay(ctx context.Context, items []ledger.Item) error {
 		group.Go(func() {
 			defer free.Release(slots)
 			for _, item := range sequence {
-				if complete := d.replayOne(ctx, item); !complete {
+				if complete := d.replayOne(ctx, &finder, item); !complete {
 					incomplete.Store(true)
 				}
 			}
@@ -131,11 +134,11 @@ func (d *deliverer) sequences(items []ledger.Item) (all [][]ledger.Item) {
 }
 
 // replayOne reports whether all of item's records have now arrived.
-func (d *deliverer) replayOne(ctx context.Context, item ledger.Item) bool {
+func (d *deliverer) replayOne(ctx context.Context, finder *trackers.Finder, item ledger.Item) bool {
 	if ctx.Err() != nil {
 		return false
 	}
-	job := ingest.Job{File: d.find(ctx, item)}
+	job := ingest.Job{File: d.find(ctx, finder, item)}
 	job.Resume(&item)
 	result, err := d.deliver(ctx, job)
 	if err = cmp.Or(err, result.Err()); err != nil {
@@ -144,7 +147,7 @@ func (d *deliverer) replayOne(ctx context.Context, item ledger.Item) bool {
 	return result.Outcome == drop.Done || result.Outcome == drop.Known
 }
 
-func (d *deliverer) find(ctx context.Context, item ledger.Item) drop.File {
+func (d *deliverer) find(ctx context.Context, finder *trackers.Finder, item ledger.Item) drop.File {
 	file := drop.File{Version: item.File, Start: item.Start}
 	for _, source := range d.opts.Sources {
 		if source.Name == file.Source {
@@ -152,7 +155,7 @@ func (d *deliverer) find(ctx context.Context, item ledger.Item) drop.File {
 		}
 	}
 	var err error
-	if file.Open, err = d.routes.find(ctx, d.opts, d.state, item.File); err != nil {
+	if file.Open, err = d.routes.find(ctx, finder, d.opts, d.state, item.File); err != nil {
 		file.Open = func(context.Context, int64) (io.ReadCloser, error) { return nil, err }
 	}
 	return file

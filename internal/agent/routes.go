@@ -65,12 +65,12 @@ func (rs routes) job(file drop.File) ingest.Job {
 
 // find opens an item's file with the help of any route of its source: the item's own may
 // have come or gone since.
-func (rs routes) find(ctx context.Context, opts watch.Options, store *state.DB, v drop.Version) (drop.Opener, error) {
-	open, err := trackers.Find(ctx, opts, store, v)
+func (rs routes) find(ctx context.Context, finder *trackers.Finder, opts watch.Options, store *state.DB, v drop.Version) (drop.Opener, error) {
+	open, err := finder.Find(ctx, opts, store, v)
 	for _, route := range rs.of(v.Source) {
 		if isExtra(route) && errors.Is(err, drop.ErrGone) {
 			v.Source = route.Name
-			open, err = trackers.Find(ctx, opts, store, v)
+			open, err = finder.Find(ctx, opts, store, v)
 		}
 	}
 	return open, err

@@ -27,6 +27,8 @@ type Options struct {
 	// Bucket is the one that shippers write to.
 	Bucket   string
 	External []External
+	// Followed names the sources of type file, whose segments the sweep merges.
+	Followed []string
 	// Expected holds the expectation of each source.
 	Expected map[string]health.Expectation
 	S3       S3
@@ -57,6 +59,7 @@ type SQS interface {
 // Ledger is a store with what the sweep needs besides.
 type Ledger interface {
 	ledger.Store
+	ledger.Merger
 	health.Table
 	// AddHistory adds arrivals to the history of their origin.
 	AddHistory(context.Context, ledger.History) error
@@ -69,6 +72,9 @@ type Ledger interface {
 
 // Present gives drop.ErrGone if the object of an item can no longer be read.
 func Present(ctx context.Context, client bucket.Reader, item ledger.Item) error {
+	if item.IsMerged() {
+		return drop.ErrGone
+	}
 	if IsShipped(item.Object.Key) {
 		_, err := bucket.Stat(ctx, client, item.Object)
 		return err

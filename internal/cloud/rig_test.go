@@ -100,7 +100,8 @@ func (r *rig) options() cloud.Options {
 		return send(request)
 	})
 	return cloud.Options{
-		Bucket: aws.Bucket, QueueURL: aws.QueueURL, Table: aws.Table, External: r.external,
+		Followed: []string{"exports"},
+		Bucket:   aws.Bucket, QueueURL: aws.QueueURL, Table: aws.Table, External: r.external,
 		S3: aws.S3, SQS: aws.SQS, Ledger: dynamo.New(aws.DynamoDB, aws.Table),
 		Log: slog.New(slog.NewTextHandler(r.Output(), nil)), Metrics: r,
 	}

@@ -217,3 +217,8 @@ func (c tableClient) AddHistory(ctx context.Context, _ ledger.History) error { r
 func (c tableClient) Histories(context.Context) ([]ledger.History, error) { return nil, nil }
 
 func (c tableClient) Retired(context.Context) (map[string]ledger.Dismissal, error) { return nil, nil }
+
+// Merge is never called: no object expires in these schedules.
+func (tableClient) Merge(context.Context, []ledger.Item, ledger.Item, event.Range) error {
+	return errors.ErrUnsupported
+}

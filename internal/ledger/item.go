@@ -44,6 +44,9 @@ type Item struct {
 	// Start is where the first record of a followed file's segment lies.
 	Start event.Position `json:"start,omitzero"`
 	Stamp Stamp          `json:"stamp"`
+	// FirstModified is set if the item stands for several segments. It is the oldest of their
+	// mtimes, and File has the newest.
+	FirstModified time.Time `json:"firstModified,omitzero"`
 	// SHA256 is that of the whole file as it lay on disk, in hex. It is empty if it is not known.
 	SHA256 string `json:"sha256,omitzero"`
 

@@ -14,7 +14,7 @@ type Query struct {
 	Path         string
 	Source, Host string
 	States       []State
-	// Since <= mtime < Until.
+	// Since <= mtime < Until. A merged item matches if any of its segments may.
 	Since, Until time.Time
 	// DueBy selects the items that need work at this time.
 	DueBy time.Time
@@ -27,6 +27,7 @@ type Query struct {
 // Matches reports whether q selects item.
 func (q Query) Matches(item Item) bool {
 	return q.selects(item.File) &&
+		(q.Until.IsZero() || cmp.Or(item.FirstModified, item.File.Modified).Before(q.Until)) &&
 		(len(q.States) == 0 || slices.Contains(q.States, item.State)) &&
 		(q.DueBy.IsZero() || !item.Due.IsZero() && !item.Due.After(q.DueBy)) &&
 		(!q.Rejected || item.Checkpoint.Counts.Rejected > 0)
@@ -37,8 +38,7 @@ func (q Query) selects(v drop.Version) bool {
 		(q.Path == "" || q.Path == v.Path) &&
 		(q.Source == "" || q.Source == v.Source) &&
 		(q.Host == "" || q.Host == v.Host) &&
-		(q.Since.IsZero() || !v.Modified.Before(q.Since)) &&
-		(q.Until.IsZero() || v.Modified.Before(q.Until))
+		(q.Since.IsZero() || !v.Modified.Before(q.Since))
 }
 
 // OldestFirst orders items by mtime, then by path and place in the file.

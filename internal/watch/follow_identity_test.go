@@ -14,8 +14,10 @@ import (
 
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/drop/droptest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
 // gap answers for the Handler as run and ship do.
@@ -516,5 +518,47 @@ func TestFirstSegmentOutlastsItsCopy(t *testing.T) {
 		r.expect("1", "2", "3")
 		r.expectGaps("app.log 4-9")
 		r.onceOK()
+	})
+}
+
+func TestSegmentsAreFoundInACompressedArchive(t *testing.T) {
+	following(t, "app.log", func(r *rig) {
+		for i := range 6 {
+			r.append("app.log", fmt.Sprintln(i, strings.Repeat(".", i%2*40_000)))
+			r.once()
+		}
+		whole := r.read("app.log")
+		r.compress("app.log", "app.log.1.gz")
+		var segments []drop.Version
+		for _, p := range r.progress {
+			segments = append(segments, p.file)
+		}
+		slices.SortFunc(segments, func(a, b drop.Version) int { return int(a.Offset - b.Offset) })
+
+		store, err := state.Inspect(r.data, r.purpose)
+		r.must(err)
+		defer store.Close()
+		var finder trackers.Finder
+		defer finder.Close()
+		check := func(v drop.Version, open drop.Opener) {
+			r.Helper()
+			data, err := droptest.Read(r.Context(), open, v.Offset)
+			if r.must(err); string(data) != whole[v.Offset:v.Offset+v.Size] {
+				r.Errorf("bytes %d to %d differ", v.Offset, v.Offset+v.Size)
+			}
+		}
+		openers := make([]drop.Opener, len(segments))
+		for i, v := range segments {
+			openers[i], err = finder.Find(r.Context(), r.options(), store, v)
+			r.must(err)
+		}
+		check(segments[3], openers[3])
+		check(segments[1], openers[1])
+
+		// Later segments come from the archive that is open already, so it is inflated once.
+		r.remove("app.log.1.gz")
+		for _, i := range []int{2, 2, 4, 5} {
+			check(segments[i], openers[i])
+		}
 	})
 }

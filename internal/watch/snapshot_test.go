@@ -371,12 +371,12 @@ func TestFindOpensAVersionWhereverItLies(t *testing.T) {
 				store := r.prepare(true)
 				defer store.Close()
 				for _, p := range r.progress {
-					open, err := trackers.Find(r.Context(), r.options(), store, p.file)
+					open, err := new(trackers.Finder).Find(r.Context(), r.options(), store, p.file)
 					r.must(err)
 					_ = r.decode(r.Context(), drop.File{Version: p.file, Open: open}, &progress{})
 					r.expect("a")
 					r.remove("a.log.1.gz")
-					if _, err := trackers.Find(r.Context(), r.options(), store, p.file); !errors.Is(err, drop.ErrGone) {
+					if _, err := new(trackers.Finder).Find(r.Context(), r.options(), store, p.file); !errors.Is(err, drop.ErrGone) {
 						r.Errorf("a deleted version gives %v", err)
 					}
 				}

@@ -40,7 +40,7 @@ const (
 const (
 	// TaskDue enqueues the items that are due, and checks sources and hosts.
 	TaskDue = "due"
-	// TaskList gives a due item to every object that has none.
+	// TaskList gives a due item to every object that has none, and merges old segments.
 	TaskList = "list"
 )
 
@@ -90,7 +90,7 @@ func (h *Handler) Handle(ctx context.Context, task Task) error {
 		}
 		s := sweeping{h.opts.Invoke(cloud.ObjectsListed, cloud.ObjectsFound), h.unpacker}
 		defer s.Emit()
-		return s.listAll(ctx, minAge)
+		return errors.Join(s.listAll(ctx, minAge), s.mergeAll(ctx))
 	}
 	return fmt.Errorf("unknown task %q; it must be %q or %q", task.Name, TaskDue, TaskList)
 }

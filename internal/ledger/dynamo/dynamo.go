@@ -30,7 +30,9 @@ func New(client *dynamodb.Client, table string) *Store { return &Store{client, t
 // Get implements ledger.Store.
 func (s *Store) Get(ctx context.Context, id drop.ID) (ledger.Item, error) {
 	r, err := s.get(ctx, itemKey(id))
-	if err != nil {
+	if errors.Is(err, ledger.ErrNotFound) {
+		return s.getMerged(ctx, id)
+	} else if err != nil {
 		return ledger.Item{}, err
 	}
 	return r.item()
@@ -39,6 +41,9 @@ func (s *Store) Get(ctx context.Context, id drop.ID) (ledger.Item, error) {
 // Swap implements ledger.Store.
 func (s *Store) Swap(ctx context.Context, was ledger.Stamp, item ledger.Item) error {
 	r, err := itemRow(item)
+	if err == nil && was == (ledger.Stamp{}) && item.MustBeNew() {
+		err = s.checkNew(ctx, item)
+	}
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,9 @@ func (s *Store) RenameSource(ctx context.Context, from, to string) error {
 				return err
 			}
 		}
+		if _, err := tx.Exec(`UPDATE OR IGNORE merged SET source = ?2 WHERE source = ?1`, from, to); err != nil {
+			return err
+		}
 		_, err := tx.Exec(`UPDATE items SET source = ?2, item = json_replace(item, '$.file.source', ?2) WHERE `+moves, from, to)
 		return err
 	})

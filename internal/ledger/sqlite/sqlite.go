@@ -37,7 +37,7 @@ const troubled = `(state IN ('waiting', 'running', 'failed') OR rejected > 0)`
 
 // The second step changes no table. It keeps out a snapship that cannot read items of format 2.
 func schema() localdb.Schema {
-	return localdb.Schema{localdb.Script(tables), func(*localdb.Tx) error { return nil }}
+	return localdb.Schema{localdb.Script(tables), func(*localdb.Tx) error { return nil }, localdb.Script(mergedTable)}
 }
 
 // Store is a ledger.Store. Several processes may have one file open.
@@ -67,7 +67,7 @@ func (s *Store) Get(ctx context.Context, id drop.ID) (ledger.Item, error) {
 	var data []byte
 	err := s.db.Get(ctx, `SELECT item FROM items WHERE `+isItem, []any{id.PathHash, id.Source, id.Host, id.Version}, &data)
 	if errors.Is(err, sql.ErrNoRows) {
-		return ledger.Item{}, ledger.ErrNotFound
+		return s.getMerged(ctx, id)
 	} else if err != nil {
 		return ledger.Item{}, err
 	}
@@ -84,21 +84,28 @@ const (
 
 // Swap implements ledger.Store.
 func (s *Store) Swap(ctx context.Context, was ledger.Stamp, item ledger.Item) error {
-	data, err := codec.MarshalItem(item)
-	if err != nil {
+	args, err := rowOf(&item)
+	switch {
+	case err != nil:
 		return err
+	case was != (ledger.Stamp{}):
+		return s.write(ctx, replace, append(args, was.Token, was.Serial)...)
+	case item.MustBeNew():
+		return s.createSegment(ctx, item.ID(), args)
 	}
+	return s.write(ctx, create, args...)
+}
+
+// rowOf gives the parameters of create.
+func rowOf(item *ledger.Item) ([]any, error) {
+	data, err := codec.MarshalItem(*item)
 	var due any
 	if !item.Due.IsZero() {
 		due = item.Due.UnixMilli()
 	}
 	id := item.ID()
-	args := append(make([]any, 0, 13), id.PathHash, id.Source, id.Host, id.Version, item.Stamp.Token, item.Stamp.Serial,
-		item.File.Modified.Unix(), string(item.State), due, item.Checkpoint.Counts.Rejected, string(data))
-	if was == (ledger.Stamp{}) {
-		return s.write(ctx, create, args...)
-	}
-	return s.write(ctx, replace, append(args, was.Token, was.Serial)...)
+	return append(make([]any, 0, 13), id.PathHash, id.Source, id.Host, id.Version, item.Stamp.Token, item.Stamp.Serial,
+		item.File.Modified.Unix(), string(item.State), due, item.Checkpoint.Counts.Rejected, string(data)), err
 }
 
 // PutRejects implements ledger.Store.
@@ -160,7 +167,7 @@ func narrow(q ledger.Query) (where string, args []any) {
 		return `rowid IN (SELECT rowid FROM items INDEXED BY sqlite_autoindex_items_1 WHERE version >= 's')`, nil
 	}
 	since, until := codec.Seconds(q)
-	return `?1 IN ('', source) AND modified BETWEEN ?2 AND ?3`, []any{q.Source, since, until}
+	return `?1 IN ('', source) AND modified >= ?2 AND (modified <= ?3 OR substr(version, 1, 1) = 's')`, []any{q.Source, since, until}
 }
 
 func scan(row *sql.Rows) (ledger.Item, error) {

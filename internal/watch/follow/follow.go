@@ -11,6 +11,8 @@
 //	held.go     Will the last record go on?
 //	segment.go  How did handing over a segment end?
 //
+// find.go opens finished segments again, for a replay.
+//
 // It may import watch and the packages below that, except snapshot and objects. It asks
 // decode where records end.
 package follow

@@ -30,9 +30,15 @@ func New(l *watch.Loop) (watch.Tracker, error) {
 	return snapshot.New(l, snapshot.Local(l)), nil
 }
 
-// Find opens a version that was handed out, wherever it lies now. It gives drop.ErrGone
-// if that is nowhere. It changes nothing, and so works beside a running Watcher.
-func Find(ctx context.Context, opts watch.Options, store state.Store, v drop.Version) (drop.Opener, error) {
+// Finder opens versions that were handed over, wherever they lie now. It changes nothing, and
+// so works beside a running Watcher. The zero value is ready, and is safe for concurrent use.
+type Finder struct{ segments follow.Finder }
+
+// Close closes the files that are kept open between calls.
+func (f *Finder) Close() error { return f.segments.Close() }
+
+// Find gives drop.ErrGone if the version is nowhere.
+func (f *Finder) Find(ctx context.Context, opts watch.Options, store state.Store, v drop.Version) (drop.Opener, error) {
 	if watch.Remote(v.Path) {
 		i := slices.IndexFunc(opts.Sources, func(s watch.Source) bool { return s.Name == v.Source })
 		if i < 0 {
@@ -58,5 +64,5 @@ func Find(ctx context.Context, opts watch.Options, store state.Store, v drop.Ver
 	case r.Tail == nil:
 		return snapshot.Find(ctx, r)
 	}
-	return follow.Find(ctx, r, v)
+	return f.segments.Find(ctx, r, v)
 }
