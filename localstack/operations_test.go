@@ -48,6 +48,15 @@ sinks:
 // rings holds one of the template's alarms against the metrics in the functions' logs.
 // It fails if there is no value of that metric at all.
 func (d *deployment) rings(id string) bool {
+	values, threshold := d.metricOf(id)
+	if len(values) == 0 {
+		d.t.Fatalf("no function has logged the metric of %s", id)
+	}
+	return slices.Max(values) > threshold
+}
+
+// metricOf returns the logged values of an alarm's metric, oldest first.
+func (d *deployment) metricOf(id string) (values []float64, threshold float64) {
 	var alarm struct {
 		Namespace, MetricName string
 		Dimensions            []struct{ Name, Value string }
@@ -59,7 +68,6 @@ func (d *deployment) rings(id string) bool {
 	log, err := os.ReadFile(d.log.Name())
 	check(d.t, err)
 
-	var values []float64
 	for line := range bytes.Lines(log) {
 		var members map[string]any
 		if json.Unmarshal(line, &members) != nil || !declares(line, alarm.Namespace, alarm.MetricName, alarm.Dimensions[0].Name) {
@@ -69,10 +77,7 @@ func (d *deployment) rings(id string) bool {
 			values = append(values, value)
 		}
 	}
-	if len(values) == 0 {
-		d.t.Fatalf("no function has logged the metric of %s: %+v", id, alarm)
-	}
-	return slices.Max(values) > threshold
+	return values, threshold
 }
 
 // declares reports whether CloudWatch would take a metric from a line of the log.

@@ -36,6 +36,8 @@ func TestPoliciesAllowNoMoreThanIsNeeded(t *testing.T) {
 	}
 	refused("edge writes as another host", put(t, edge, d.Bucket, "drops/v1/erp-02/logs/x"))
 	refused("edge writes as a host with a longer name", put(t, edge, d.Bucket, "drops/v1/erp-011/logs/x"))
+	check(t, put(t, edge, d.Bucket, "hosts/erp-01"))
+	refused("edge writes another host's heartbeat", put(t, edge, d.Bucket, "hosts/erp-011"))
 	refused("edge writes outside drops/", put(t, edge, d.Bucket, "logs/x"))
 	refused("edge reads its own object", errorOf(edge.S3().GetObject(ctx, &s3.GetObjectInput{Bucket: &d.Bucket, Key: own})))
 	refused("edge lists", errorOf(edge.S3().ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &d.Bucket})))

@@ -26,6 +26,7 @@ contents:
   - {src: docs/*.md, dst: /usr/share/doc/snapship/}
   - {src: infra/edge-policy.json, dst: /usr/share/doc/snapship/edge-policy.json}
   - {src: infra/roles-anywhere-trust.json, dst: /usr/share/doc/snapship/roles-anywhere-trust.json}
+  - {src: infra/prometheus-rules.yaml, dst: /usr/share/doc/snapship/prometheus-rules.yaml}
   - {src: LICENSE, dst: /usr/share/doc/snapship/copyright}
 
 scripts:

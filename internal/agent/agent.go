@@ -48,9 +48,10 @@ var ErrRunning = state.ErrLocked
 
 // Agent watches the sources of one host.
 type Agent struct {
-	store   *state.DB
-	totals  *totals
-	history *history
+	store    *state.DB
+	totals   *totals
+	history  *history
+	problems openProblems
 	// current is replaced by a reload.
 	current  atomic.Pointer[pipeline]
 	reloads  chan reload

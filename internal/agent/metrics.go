@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snapship/snapship/internal/catalog"
 	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/sink"
@@ -25,11 +26,12 @@ func (a *Agent) serve(ctx context.Context, address string) error {
 		return fmt.Errorf("metrics.listen: %w", err)
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 		p, page := a.current.Load(), metricsPage{w}
 		page.files(p.watcher.Figures())
 		page.sources(p.judge())
+		page.problems(a.problems.count(r.Context(), p.opts))
 		if p.deliverer != nil {
 			page.records(p.origins(), a.totals.recordsBySource())
 			page.requests(p.deliverer.worker.Sinks)
@@ -105,6 +107,13 @@ func (page metricsPage) sources(sources []health.Source) {
 	write = page.metric("snapship_overdue", "gauge", "1 if the source has missed the deadline of its expect setting, else 0.", "source")
 	for _, source := range sources {
 		write(map[bool]int{true: 1}[source.Overdue], source.Source)
+	}
+}
+
+func (page metricsPage) problems(counts map[catalog.Kind]int64) {
+	write := page.metric("snapship_open_problems", "gauge", "Files that are failed, or have rejects, and are not yet replayed or dismissed.", "problem")
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		write(counts[kind], string(kind))
 	}
 }
 

@@ -114,3 +114,21 @@ func problemsOfHost(host health.Host, onlySource string, maxWait time.Duration) 
 	}
 	return problems
 }
+
+// CountOpen counts the receipts that are failed, and those with open rejects.
+func (c *Catalog) CountOpen(ctx context.Context) (map[Kind]int64, error) {
+	counts := map[Kind]int64{}
+	for kind, q := range map[Kind]ledger.Query{Failed: {States: []ledger.State{ledger.Failed}}, Rejects: {Rejected: true}} {
+		counts[kind] = 0
+		err := c.eachReceipt(ctx, Selection{Query: q}, func(r Receipt) error {
+			if kind == Failed || r.OpenRejects > 0 {
+				counts[kind]++
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return counts, nil
+}
