@@ -65,7 +65,7 @@ type arrival struct {
 func (w *world) addPlatform() {
 	p := &platform{world: w, name: fmt.Sprint("sink", len(w.platforms)), refusal: http.StatusBadRequest, arrivals: map[eventKey][]arrival{}}
 	p.dialect, p.receiver.Answer = pick(w.dice, logScale, splunk, elasticsearch, plainHTTP), p.answer
-	if w.timeout > time.Minute && w.oneIn(2) { // blaming a record for a 500 takes longer than the short timeouts
+	if w.oneIn(2) {
 		p.refusal = http.StatusInternalServerError
 	}
 	w.platforms = append(w.platforms, p)
