@@ -51,15 +51,6 @@ func Names(written []string) []string {
 	return append(names, free("extra"))
 }
 
-// Keys returns each name as a JSON member starts: a comma, the name, a colon and opening.
-func Keys(names []string, opening string) [][]byte {
-	keys := make([][]byte, len(names))
-	for i, name := range names {
-		keys[i] = append(append(event.AppendQuoted([]byte(","), name), ':'), opening...)
-	}
-	return keys
-}
-
 // AppendSurplus appends to the members of an object the array of n surplus cells, and marks rec.
 func AppendSurplus(out []byte, rec *event.Record, name string, n int, value func(i int) []byte) []byte {
 	rec.Surplus = true
@@ -91,15 +82,17 @@ func Fraction(text []byte) (fraction time.Duration, ok bool) {
 	if len(text) == 0 {
 		return 0, true
 	}
-	weight := time.Second
-	for _, c := range text[1:] {
+	const digits = 9
+	for i, c := range text[1:] {
 		if c-'0' > 9 {
 			return 0, false
 		}
-		weight /= 10
-		fraction += time.Duration(c-'0') * weight
+		if i < digits {
+			fraction = fraction*10 + time.Duration(c-'0')
+		}
 	}
-	return fraction, text[0] == '.'
+	weights := [...]time.Duration{1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
+	return fraction * weights[min(len(text)-1, digits)], text[0] == '.'
 }
 
 // Plain reports whether text is ASCII that JSON takes as it is.

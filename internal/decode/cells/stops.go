@@ -37,26 +37,6 @@ func (s *Stops) Add(text []byte, c byte) {
 	}
 }
 
-// Split appends where each cell of a line ends, which is at each delimiter and at the end.
-// plain reports that no cell holds anything that JSON escapes.
-func (s *Stops) Split(ends []int32, line []byte, delimiter byte) (_ []int32, plain bool) {
-	s.Mark(line, delimiter)
-	plain = true
-	for at := 0; at < len(line); at += 64 {
-		for marks := binary.LittleEndian.Uint64(s.marks[at/8:]); marks != 0; marks &= marks - 1 {
-			switch i := at + bits.TrailingZeros64(marks); {
-			case i >= len(line):
-				return append(ends, int32(len(line))), plain
-			case line[i] == delimiter:
-				ends = append(ends, int32(i))
-			default:
-				plain = false
-			}
-		}
-	}
-	return append(ends, int32(len(line))), plain
-}
-
 // Next returns the first stop from i on. Both count from Passed, and the end of the text is a stop.
 func (s *Stops) Next(i int) int {
 	for at := s.Passed + uint(i); ; at += 56 {
@@ -81,8 +61,49 @@ func appendMarks(marks, text []byte, delimiter byte) []byte {
 const ones = 0x0101010101010101
 
 func markWord(word, delimiters uint64) byte {
-	other := word ^ delimiters
-	found := event.Escapes(word) | ^(other&(ones*0x7f)+ones*0x7f|other)&(ones*0x80)
-	// The product gathers the eight high bits in its top byte.
-	return byte(found * 0x0002040810204081 >> 56)
+	return gather(event.Escapes(word) | equal(word, delimiters))
+}
+
+// equal has the high bit of each byte in which two words agree.
+func equal(a, b uint64) uint64 {
+	differ := a ^ b
+	return ^(differ&(ones*0x7f) + ones*0x7f | differ) & (ones * 0x80)
+}
+
+// gather collects the high bits of eight bytes, which the product moves to its top byte.
+func gather(highBits uint64) byte { return byte(highBits * 0x0002040810204081 >> 56) }
+
+// Split appends where each cell of a line ends, which is at each delimiter and at the end.
+// plain reports that every cell is ASCII that JSON takes as it is. The delimiter is ASCII.
+func Split(ends []int32, line []byte, delimiter byte) (_ []int32, plain bool) {
+	var odd uint64
+	delimiters := ones * uint64(delimiter)
+	for at := 0; at < len(line); at += 64 {
+		var found uint64
+		block, shift := line[at:min(at+64, len(line))], 0
+		for ; len(block) >= 8; block, shift = block[8:], shift+8 {
+			word := binary.LittleEndian.Uint64(block)
+			here := equal(word, delimiters)
+			odd, found = odd|(event.Escapes(word)|word)&^here, found|uint64(gather(here))<<(shift&63)
+		}
+		if len(block) > 0 {
+			word, inLine := lastWord(line, len(block)), uint64(1)<<(8*len(block))-1
+			here := equal(word, delimiters) & inLine
+			odd, found = odd|(event.Escapes(word)|word)&inLine&^here, found|uint64(gather(here))<<(shift&63)
+		}
+		for ; found != 0; found &= found - 1 {
+			ends = append(ends, int32(at+bits.TrailingZeros64(found)))
+		}
+	}
+	return append(ends, int32(len(line))), odd&(ones*0x80) == 0
+}
+
+// lastWord returns the last n bytes of line, which are fewer than eight, as the start of a word.
+func lastWord(line []byte, n int) uint64 {
+	if len(line) >= 8 {
+		return binary.LittleEndian.Uint64(line[len(line)-8:]) >> (64 - 8*n)
+	}
+	var word [8]byte
+	copy(word[:], line)
+	return binary.LittleEndian.Uint64(word[:])
 }

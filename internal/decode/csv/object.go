@@ -18,18 +18,15 @@ type objects struct {
 }
 
 type column struct {
-	// key closes the value before, and opens this column's.
-	key     []byte
+	// Key closes the value before, and opens this column's.
+	cells.Key
 	unnamed bool
-	// shortKey holds key, unless shortSize is 0.
-	shortSize uint8
-	shortKey  [short]byte
 }
 
 // object makes rec of a row.
 func (o *objects) object(rec *event.Record, row []byte, found []cell) {
 	// The first key closes a value that is not there. Its comma becomes the brace.
-	room := o.keysSize + len(row) + 2*short
+	room := o.keysSize + len(row) + 2*cells.Short
 	out := o.out[:0]
 	for i := 0; i < len(o.columns); i++ {
 		out, i = o.appendShort(slices.Grow(out, room), row, found, i)
@@ -43,11 +40,11 @@ func (o *objects) object(rec *event.Record, row []byte, found []cell) {
 		switch column := &o.columns[i]; {
 		case column.unnamed && c.start == c.end:
 		case !c.escapes && !c.doubled:
-			out = append(append(out, column.key...), row[c.start:c.end]...)
+			out = append(append(out, column.Text...), row[c.start:c.end]...)
 		case !c.escapes:
-			out = appendRequoted(append(out, column.key...), row[c.start:c.end])
+			out = appendRequoted(append(out, column.Text...), row[c.start:c.end])
 		default:
-			out = event.AppendEscapedValid(append(out, column.key...), o.value(c, row))
+			out = event.AppendEscapedValid(append(out, column.Text...), o.value(c, row))
 		}
 	}
 	out = append(out, '"')
@@ -79,10 +76,6 @@ func (o *objects) value(c cell, row []byte) []byte {
 	return o.scratch
 }
 
-// short is the size of the keys and values that are copied as one block, whatever their length.
-// That spares them a call, and the guess at their length that the processor would get wrong.
-const short = 32
-
 // appendShort appends the columns from i on that have a short key, and a short value that JSON
 // takes as it is. It returns the first other one. out must have room for all, and two blocks more.
 func (o *objects) appendShort(out, row []byte, found []cell, i int) ([]byte, int) {
@@ -91,21 +84,15 @@ func (o *objects) appendShort(out, row []byte, found []cell, i int) ([]byte, int
 	for out, row = out[:cap(out)], row[:cap(row)]; uint(i) < uint(len(columns)); i++ {
 		c, column := found[i], &columns[i]
 		start, size := int(c.start), int(c.end-c.start)
-		if c.escapes || c.doubled || column.shortSize == 0 || size > short || start+short > len(row) {
+		if c.escapes || c.doubled || column.Size == 0 || size > cells.Short || start+cells.Short > len(row) {
 			break
 		}
-		to, key := (*[2 * short]byte)(out[n:n+2*short]), int(column.shortSize%short)
-		copyBlock((*[short]byte)(to[:]), &column.shortKey)
-		copyBlock((*[short]byte)(to[key:key+short]), (*[short]byte)(row[start:start+short]))
+		to, key := (*[2 * cells.Short]byte)(out[n:n+2*cells.Short]), int(column.Size%cells.Short)
+		cells.CopyBlock((*[cells.Short]byte)(to[:]), &column.Block)
+		cells.CopyBlock((*[cells.Short]byte)(to[key:key+cells.Short]), (*[cells.Short]byte)(row[start:start+cells.Short]))
 		n += key + size
 	}
 	return out[:n], i
-}
-
-// copyBlock goes by halves, since the compiler copies no more without a call.
-func copyBlock(to, from *[short]byte) {
-	*(*[short / 2]byte)(to[:]) = [short / 2]byte(from[:])
-	*(*[short / 2]byte)(to[short/2:]) = [short / 2]byte(from[short/2:])
 }
 
 // appendRequoted appends text with \" for each "".
@@ -125,13 +112,12 @@ func (o *objects) name(written []string) []string {
 	names := cells.Names(written)
 	o.columns, o.extra = make([]column, len(written)), names[len(written)]
 	for i := range o.columns {
-		key := append(make([]byte, 0, len(names[i])+short), `",`...)
+		key := append(make([]byte, 0, len(names[i])+cells.Short), `",`...)
 		column := &o.columns[i]
-		column.key, column.unnamed = append(event.AppendQuoted(key, names[i]), `:"`...), written[i] == ""
-		if len(column.key) < short && !column.unnamed {
-			column.shortSize = uint8(copy(column.shortKey[:], column.key))
+		if column.Key = cells.NewKey(append(event.AppendQuoted(key, names[i]), `:"`...)); written[i] == "" {
+			column.unnamed, column.Size = true, 0 // the short way would not leave it out
 		}
-		o.keysSize += len(column.key)
+		o.keysSize += len(column.Text)
 	}
 	return names
 }

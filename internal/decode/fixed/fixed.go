@@ -104,7 +104,7 @@ func (o *Format) Open(f *format.File) (format.Scanner, error) {
 type scanner struct {
 	lines  *text.Lines
 	fields []Field
-	keys   [][]byte
+	keys   []cells.Key
 	extra  string
 	out    []byte
 }
@@ -124,11 +124,11 @@ func (s *scanner) Next(rec *event.Record) error {
 	}
 	for i := range s.fields {
 		size := min(s.fields[i].Width, len(line))
-		if out = append(out, s.keys[i]...); plain {
-			out = append(out, trim(line[:size])...)
+		if plain {
+			out = s.keys[i].Append(out, trim(line[:size]))
 		} else {
 			size = sizeOf(line, size)
-			out = event.AppendEscapedValid(out, trim(line[:size]))
+			out = event.AppendEscapedValid(append(out, s.keys[i].Text...), trim(line[:size]))
 		}
 		out, line = append(out, '"'), line[size:]
 	}

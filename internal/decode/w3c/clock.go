@@ -16,8 +16,8 @@ type clock struct {
 	// The columns, or -1: a date and a time, or both in one.
 	date, time, both int
 	local            bool
-	// day is the start of the date that was last read, which most rows repeat.
-	day     time.Time
+	// day is the epoch second of the date that was last read, which most rows repeat.
+	day     int64
 	dayText []byte
 }
 
@@ -70,22 +70,20 @@ func (c *clock) read(date, clock []byte) (_ time.Time, ok bool) {
 		if err != nil {
 			return day, false
 		}
-		c.day, c.dayText = day, append(c.dayText[:0], date...)
+		c.day, c.dayText = day.Unix(), append(c.dayText[:0], date...)
 	}
-	var since time.Duration
-	for i, unit := range [...]time.Duration{time.Hour, time.Minute, time.Second} {
-		if i == 2 && len(clock) == 0 {
-			break
-		}
-		if i > 0 && (len(clock) == 0 || clock[0] != ':') {
-			return time.Time{}, false
-		}
-		clock = clock[min(i, 1):]
-		if len(clock) < 2 || clock[0]-'0' > 5 || clock[1]-'0' > 9 {
-			return time.Time{}, false
-		}
-		since, clock = since+time.Duration((clock[0]-'0')*10+clock[1]-'0')*unit, clock[2:]
+	hour, minute, second, rest := sexagesimal(clock, 0), sexagesimal(clock, len("HH:")), 0, clock[min(len(clock), len("HH:MM")):]
+	if len(rest) > 0 {
+		second, rest = sexagesimal(clock, len("HH:MM:")), clock[min(len(clock), len("HH:MM:SS")):]
 	}
-	fraction, ok := cells.Fraction(clock)
-	return c.day.Add(since + fraction), ok && since < 24*time.Hour
+	fraction, ok := cells.Fraction(rest)
+	return time.Unix(c.day+int64(hour*3600+minute*60+second), int64(fraction)).UTC(), ok && hour|minute|second >= 0 && hour < 24
+}
+
+// sexagesimal reads two digits below 60, which stand at the start or after a colon, or returns -1.
+func sexagesimal(clock []byte, at int) int {
+	if len(clock) < at+2 || at > 0 && clock[at-1] != ':' || clock[at]-'0' > 5 || clock[at+1]-'0' > 9 {
+		return -1
+	}
+	return int(clock[at]-'0')*10 + int(clock[at+1]-'0')
 }

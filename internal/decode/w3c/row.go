@@ -2,8 +2,10 @@ package w3c
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/snapship/snapship/internal/decode/cells"
+	"github.com/snapship/snapship/internal/event"
 )
 
 // row is a line, cut into values.
@@ -11,10 +13,9 @@ type row struct {
 	// text holds the values: it is the line, or else unquoted.
 	text   []byte
 	values []span
-	// plain says that no value holds anything that JSON escapes.
+	// plain says that no value holds anything but ASCII that JSON takes as it is.
 	plain bool
 
-	stops    cells.Stops
 	ends     []int32
 	unquoted []byte
 }
@@ -32,6 +33,21 @@ func (r *row) value(i int) []byte {
 	return r.text[r.values[i].start:r.values[i].end]
 }
 
+// appendMembers appends a value for each key, unless it is left out.
+func (r *row) appendMembers(out []byte, keys []cells.Key) []byte {
+	text, plain := r.text, r.plain
+	for i, v := range r.values[:len(keys)] {
+		switch value := text[v.start:v.end]; {
+		case len(value) <= 1 && !v.quoted && (len(value) == 0 || value[0] == '-'):
+		case plain:
+			out = append(keys[i].Append(out, value), '"')
+		default:
+			out = append(event.AppendEscapedValid(append(out, keys[i].Text...), value), '"')
+		}
+	}
+	return out
+}
+
 // split cuts a line at the separator of its header. Under a header with spaces, CloudFront
 // has tabs, and any number of spaces count as one.
 func (r *row) split(line []byte, named string, width int) {
@@ -41,21 +57,23 @@ func (r *row) split(line []byte, named string, width int) {
 	} else if tab := bytes.IndexByte(line, '\t'); tab >= 0 && (bytes.IndexByte(line[:tab], ' ') < 0 || bytes.Count(line, []byte("\t")) == width-1) {
 		separator = '\t'
 	}
-	r.ends, r.plain = r.stops.Split(r.ends[:0], line, separator)
+	r.ends, r.plain = cells.Split(r.ends[:0], line, separator)
 	if !r.plain && bytes.IndexByte(line, '"') >= 0 {
 		// IIS quotes nothing, so there a quote is a client's text. The width tells.
 		if r.splitQuoted(line, separator); len(r.values) == width || len(r.ends) != width {
 			return
 		}
 	}
-	r.text, r.values = line, r.values[:0]
-	start := int32(0)
+	most := min(len(r.ends), cells.Max+1)
+	values, n, start := slices.Grow(r.values[:0], most)[:most], 0, int32(0)
 	for _, end := range r.ends {
-		if (start < end || separator != ' ') && len(r.values) <= cells.Max {
-			r.values = append(r.values, span{start: start, end: end})
+		if (start < end || separator != ' ') && n < len(values) {
+			values[n] = span{start: start, end: end}
+			n++
 		}
 		start = end + 1
 	}
+	r.text, r.values = line, values[:n]
 }
 
 // splitQuoted lets quotes hold separators, with "" for a quote. One that is not closed is text.

@@ -67,7 +67,7 @@ type scanner struct {
 
 // columns are a header made ready for rows.
 type columns struct {
-	keys  [][]byte
+	keys  []cells.Key
 	extra string
 	clock clock
 }
@@ -147,25 +147,17 @@ func (s *scanner) readRow(rec *event.Record, line []byte) error {
 			return err
 		}
 	}
-	if !utf8.Valid(line) {
+	c, r := s.columns, &s.row
+	switch r.split(line, s.saved.Header.Separator, len(c.keys)); {
+	case !r.plain && !utf8.Valid(line):
 		rec.Reject = text.RejectEncoding
 		return nil
-	}
-	c, r := s.columns, &s.row
-	if r.split(line, s.saved.Header.Separator, len(c.keys)); len(r.values) > cells.Max {
+	case len(r.values) > cells.Max:
 		rec.Reject = cells.RejectTooMany
 		return nil
 	}
-	out, named := s.out[:0], min(len(r.values), len(c.keys))
-	for i, v := range r.values[:named] {
-		switch value := r.text[v.start:v.end]; {
-		case !v.quoted && (len(value) == 0 || len(value) == 1 && value[0] == '-'):
-		case r.plain:
-			out = append(append(append(out, c.keys[i]...), value...), '"')
-		default:
-			out = append(event.AppendEscapedValid(append(out, c.keys[i]...), value), '"')
-		}
-	}
+	named := min(len(r.values), len(c.keys))
+	out := r.appendMembers(s.out[:0], c.keys[:named])
 	if surplus := len(r.values) - len(c.keys); surplus > 0 {
 		out = cells.AppendSurplus(out, rec, c.extra, surplus, func(i int) []byte { return r.value(named + i) })
 	} else if surplus < 0 {

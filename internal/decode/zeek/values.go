@@ -3,7 +3,9 @@ package zeek
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"encoding/hex"
+	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -24,8 +26,9 @@ const (
 )
 
 type column struct {
-	key  []byte
-	kind kind
+	// quotedKey also opens a string.
+	key, quotedKey cells.Key
+	kind           kind
 	// list is set for a set or a vector of that kind.
 	list bool
 }
@@ -114,7 +117,16 @@ func isNumber(value []byte) bool {
 	return len(value) == 0
 }
 
+// digits counts those that value starts with, eight at a time where its buffer allows.
 func digits(value []byte) (n int) {
+	const ones = 0x0101010101010101
+	for ; n+8 <= cap(value); n += 8 {
+		word := binary.LittleEndian.Uint64(value[n:n+8]) ^ ones*'0'
+		// A carry comes only from a byte that is no digit, so the first of those is found.
+		if others := (word + ones*(0x80-10) | word) & (ones * 0x80); others != 0 || n+8 >= len(value) {
+			return min(n+bits.TrailingZeros64(others)/8, len(value))
+		}
+	}
 	for n < len(value) && value[n]-'0' <= 9 {
 		n++
 	}
@@ -125,13 +137,13 @@ func digits(value []byte) (n int) {
 func epochTime(value []byte) time.Time {
 	const maxDigits = 11 // the year 5138
 	var seconds int64
-	n := digits(value)
+	n := 0
+	for ; n < len(value) && value[n]-'0' <= 9; n++ {
+		seconds = seconds*10 + int64(value[n]-'0')
+	}
 	fraction, ok := cells.Fraction(value[n:])
 	if !ok || n == 0 || n > maxDigits {
 		return time.Time{}
-	}
-	for _, c := range value[:n] {
-		seconds = seconds*10 + int64(c-'0')
 	}
 	return time.Unix(seconds, int64(fraction)).UTC()
 }

@@ -62,7 +62,6 @@ type scanner struct {
 	// timeColumn is the place of ts, or -1.
 	timeColumn int
 
-	stops        cells.Stops
 	ends         []int32
 	out, scratch []byte
 }
@@ -98,7 +97,7 @@ func (s *scanner) readDirective(line []byte) error {
 		h.Separator = string(separator)
 		return nil
 	}
-	name, value, _ := strings.Cut(string(line), h.Separator)
+	name, value, _ := strings.Cut(strings.TrimRight(string(line), " "), h.Separator)
 	if symbol := map[string]*string{"#set_separator": &h.SetSeparator, "#empty_field": &h.Empty, "#unset_field": &h.Unset}[name]; symbol != nil {
 		if len(value) > maxSymbol {
 			return fmt.Errorf("has a value over the limit of %d bytes", maxSymbol)
@@ -129,7 +128,7 @@ func (s *scanner) prepare(line int64) error {
 	names := cells.Names(h.Fields)
 	s.columns, s.extra, s.timeColumn = make([]column, len(h.Fields)), names[len(h.Fields)], slices.Index(h.Fields, "ts")
 	for i, key := range cells.Keys(names[:len(h.Fields)], "") {
-		if s.columns[i].key = key; h.Types != nil {
+		if s.columns[i].key, s.columns[i].quotedKey = key, cells.NewKey(append(slices.Clip(key.Text), '"')); h.Types != nil {
 			s.columns[i].setType(h.Types[i])
 		}
 	}
@@ -145,32 +144,16 @@ func (s *scanner) readRow(rec *event.Record) error {
 	}
 	line, h := rec.Data, &s.saved.Header
 	var plain bool
-	switch s.ends, plain = s.stops.Split(s.ends[:0], line, h.Separator[0]); {
-	case !utf8.Valid(line):
+	switch s.ends, plain = cells.Split(s.ends[:0], line, h.Separator[0]); {
+	case !plain && !utf8.Valid(line):
 		rec.Reject = text.RejectEncoding
 		return nil
 	case len(s.ends) > cells.Max:
 		rec.Reject = cells.RejectTooMany
 		return nil
 	}
-	out, start, named := s.out[:0], int32(0), min(len(s.ends), len(s.columns))
-	for i, end := range s.ends[:named] {
-		value, c := line[start:end], &s.columns[i]
-		if start = end + 1; isSymbol(value, h.Unset) {
-			continue
-		}
-		switch out = append(out, c.key...); {
-		case c.list:
-			out = s.appendList(out, rec, c.kind, value)
-		case plain && c.kind == stringKind && !isSymbol(value, h.Empty):
-			out = append(append(append(out, '"'), value...), '"')
-		default:
-			out = s.appendValue(out, rec, c.kind, value)
-		}
-		if i == s.timeColumn {
-			rec.Time = epochTime(value)
-		}
-	}
+	named := min(len(s.ends), len(s.columns))
+	out := s.appendMembers(s.out[:0], rec, s.columns[:named], plain)
 	if surplus := len(s.ends) - named; surplus > 0 {
 		out = cells.AppendSurplus(out, rec, s.extra, surplus, func(i int) []byte { return line[s.ends[named+i-1]+1 : s.ends[named+i]] })
 	} else if named < len(s.columns) {
@@ -182,6 +165,31 @@ func (s *scanner) readRow(rec *event.Record) error {
 	s.out = cells.Object(out)
 	rec.Data, rec.Object = s.out, true
 	return nil
+}
+
+// appendMembers appends the values of a row that are set, and takes its time.
+func (s *scanner) appendMembers(out []byte, rec *event.Record, columns []column, plain bool) []byte {
+	line, unset, empty, start := rec.Data, s.saved.Header.Unset, s.saved.Header.Empty, int32(0)
+	for i, end := range s.ends[:len(columns)] {
+		value, c := line[start:end], &columns[i]
+		isTime := false // and so known to be a number
+		if i == s.timeColumn {
+			rec.Time = epochTime(value)
+			isTime = !rec.Time.IsZero() && value[0] != '0' && value[len(value)-1] != '.'
+		}
+		switch start = end + 1; {
+		case isSymbol(value, unset):
+		case c.list:
+			out = s.appendList(append(out, c.key.Text...), rec, c.kind, value)
+		case c.kind == stringKind && plain && !isSymbol(value, empty):
+			out = append(c.quotedKey.Append(out, value), '"')
+		case c.kind == numberKind && (isTime || isNumber(value)):
+			out = c.key.Append(out, value)
+		default:
+			out = s.appendValue(append(out, c.key.Text...), rec, c.kind, value)
+		}
+	}
+	return out
 }
 
 // isSymbol spares most values a call.

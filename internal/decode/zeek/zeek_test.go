@@ -39,7 +39,7 @@ func TestRows(t *testing.T) {
 	decodetest.Equal(t, got.Records[0].Time, time.Unix(1772359200, 123000))
 	decodetest.Equal(t, got.Lines(), []int64{8, 9, 14, 15})
 
-	check(log("#fields|n|s\n#types|double|string\nnan|(empty)\n007|a\n1\n1|a|b\n1|\xff\n"),
+	check(log("#fields|n|s \n#types|double|string \nnan|(empty)\n007|a\n1\n1|a|b\n1|\xff\n"),
 		`{"n":"nan","s":""}`, `~{"n":"007","s":"a"}`, `~{"n":1}`, `~{"n":1,"s":"a","extra":["b"]}`, "!set encoding")
 	check(log("#fields|ts\n-\n"), "~{}")
 	check(`{"ts":1}`, decodetest.Fault("set mode to json"))
