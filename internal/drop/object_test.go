@@ -18,7 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/decode/unpack"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/drop/droptest"
 	"github.com/snapship/snapship/internal/event"
@@ -44,7 +44,7 @@ func pack(t *testing.T, file drop.File) *object {
 }
 
 func tryPack(t *testing.T, file drop.File) (*object, error) {
-	packed, err := drop.NewPacker(decode.Compressed).Pack(t.Context(), file)
+	packed, err := drop.NewPacker(unpack.Compressed).Pack(t.Context(), file)
 	if err != nil {
 		return nil, err
 	}

@@ -122,7 +122,7 @@ func fillIn(cloud, edge decode.Options) (filled decode.Options, notes []string) 
 	_ = json.Unmarshal(toJSON(cloud), &ours) // both are objects
 	_ = json.Unmarshal(toJSON(edge), &theirs)
 	if edge.Mode == "" && len(theirs) > 0 {
-		edge.Mode = decode.Line
+		edge.Mode = "line"
 	}
 	otherMode := cloud.Mode != "" && cloud.Mode != edge.Mode
 

@@ -37,7 +37,7 @@ func TestStoppingAndResumingRepeatsNothing(t *testing.T) {
 	stops := 0
 	for ; r.interrupt().Outcome == drop.HandedOff; stops++ {
 		// New framing must not shift the checkpoint.
-		r.settings.Decode = decode.Options{Mode: decode.Line}
+		r.settings.Decode = decode.Options{Mode: "line"}
 	}
 	r.expect(drop.Known, counts(600, 0, 0), "")
 	equal(t, "ids", r.sorted("id"), ids)

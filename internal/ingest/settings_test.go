@@ -127,7 +127,7 @@ func TestTheEdgesSettingsFillInTheClouds(t *testing.T) {
 	const csv = `{"decode":{"mode":"csv","header":true,"encoding":"windows-1252"}}`
 	check(decode.Options{}, csv, "name", "Müller", "")
 	check(decode.Options{Encoding: "windows-1251"}, csv, "name", "Mьller", `sets encoding to "windows-1252" and the cloud to "windows-1251"`)
-	check(decode.Options{Mode: decode.Line}, csv, "message", "name Müller", "header was not used")
+	check(decode.Options{Mode: "line"}, csv, "message", "name Müller", "header was not used")
 	check(decode.Options{}, `{"transform":{"steps":[{"type":"later"}]}}`, "message", "", "upgrade the functions")
 	check(decode.Options{}, `{"decode":{"later":1}}`, "message", "", "upgrade the functions")
 	check(decode.Options{}, `{"decode":{"encoding":"none"}}`, "message", "", "cannot be used")

@@ -17,7 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/snapship/snapship/internal/bucket"
-	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/decode/unpack"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ingest"
 	"github.com/snapship/snapship/internal/ledger"
@@ -79,7 +79,7 @@ func New(client Client, opts Options) *Shipper {
 			u.ClientOptions = append(u.ClientOptions, throttle(opts.MaxUploadRate))
 		}
 	})
-	return &Shipper{client: client, opts: opts, packer: drop.NewPacker(decode.Compressed), uploader: uploader, edges: map[string]*ingest.Edge{}}
+	return &Shipper{client: client, opts: opts, packer: drop.NewPacker(unpack.Compressed), uploader: uploader, edges: map[string]*ingest.Edge{}}
 }
 
 // Ship uploads file, unless its object is already there. If the file cannot be read

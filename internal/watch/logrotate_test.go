@@ -19,7 +19,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/decode/text"
+	"github.com/snapship/snapship/internal/decode/unpack"
 )
 
 // The real logrotate turns the file of a numbered writer under the real `snapship run`,
@@ -156,7 +157,7 @@ func (h *rotatedHost) archivedLines() (numbers []int) {
 	archives, err := filepath.Glob(h.path("log/app.log?*"))
 	h.must(err)
 	for _, path := range archives {
-		text, err := decode.Inflate(strings.NewReader(h.read(filepath.Join("log", filepath.Base(path)))))
+		text, err := unpack.Inflate(strings.NewReader(h.read(filepath.Join("log", filepath.Base(path)))))
 		h.must(err)
 		data, err := io.ReadAll(text)
 		h.must(errors.Join(err, text.Close()))

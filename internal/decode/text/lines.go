@@ -36,7 +36,7 @@ func (l *Lines) Next(rec *event.Record) error {
 		l.Skip(size)
 		if rec.Data = TrimLine(line); !Blank(rec.Data) {
 			if l.KeepSpaces {
-				rec.Data = bytes.TrimRight(line, "\r")
+				rec.Data = bytes.TrimSuffix(line, []byte("\r"))
 			}
 			return nil
 		}

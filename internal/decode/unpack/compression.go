@@ -49,30 +49,50 @@ func compression(head []byte) string {
 	return ""
 }
 
-var (
-	gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
-	zstdReaders = sync.Pool{New: func() any {
-		// Without concurrency there is no goroutine to stop. The options are valid.
-		r, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-		return r
-	}}
-)
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
 
 func inflate(format string, r io.Reader) (io.ReadCloser, error) {
-	switch format {
-	case "gzip":
+	if format == "gzip" {
 		z := gzipReaders.Get().(*gzip.Reader)
 		return &inflater{z, func() { gzipReaders.Put(z) }}, stream.NoEOF(z.Reset(r))
-	case "zstd":
-		z := zstdReaders.Get().(*zstd.Decoder)
-		return &inflater{z, func() { _ = z.Reset(nil); zstdReaders.Put(z) }}, z.Reset(r)
-	case "bzip2":
-		return io.NopCloser(bzip2.NewReader(r)), nil
-	case "xz":
-		z, err := xz.NewReader(r, maxWindow)
-		return &inflater{content: z}, explainInflate(stream.NoEOF(err))
 	}
-	return io.NopCloser(r), nil
+	d := spareDecoders.Get().(*decoders)
+	content, err := d.open(format, r)
+	return &inflater{content, func() { d.release(); spareDecoders.Put(d) }}, err
+}
+
+// decoders are the decompressors whose windows take megabytes, and are worth reusing.
+type decoders struct {
+	zstd *zstd.Decoder
+	xz   *xz.Reader
+}
+
+var spareDecoders = sync.Pool{New: func() any { return new(decoders) }}
+
+func (d *decoders) open(format string, r io.Reader) (io.Reader, error) {
+	switch format {
+	case "zstd":
+		if d.zstd == nil {
+			// Without concurrency there is no goroutine to stop. The options are valid.
+			d.zstd, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+		}
+		return d.zstd, d.zstd.Reset(r)
+	case "bzip2":
+		return bzip2.NewReader(r), nil
+	case "xz":
+		if d.xz == nil {
+			d.xz, _ = xz.NewReader(nil, maxWindow) // it reads nothing yet
+		}
+		return d.xz, explainInflate(stream.NoEOF(d.xz.Reset(r)))
+	}
+	return r, nil
+}
+
+// release lets go of the input.
+func (d *decoders) release() {
+	if d.zstd != nil {
+		_ = d.zstd.Reset(nil) // it cannot fail without an input
+	}
 }
 
 // inflater is a decompressor, perhaps on loan from a pool.

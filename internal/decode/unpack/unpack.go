@@ -73,7 +73,7 @@ func (u *unpacker) unwrap(r io.Reader, f File) error {
 	case u.source.Growing && (Packed(head)):
 		return faultf("a compressed file or an archive cannot be followed while it grows")
 	case format != "":
-		content, err := inflate(format, f.Content)
+		content, err := inflateAhead(format, f.Content)
 		if err != nil {
 			return u.source.blame(format, err)
 		}

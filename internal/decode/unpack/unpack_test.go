@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -198,5 +199,44 @@ func TestLargeZipInAnArchiveGoesThroughATemporaryFile(t *testing.T) {
 	t.Setenv("TMPDIR", dir+"/missing")
 	if got := decodetest.Read(t, in, decode.Options{}, event.Position{}); got.Err == nil || decodetest.IsFault(got.Err) {
 		t.Errorf("without a directory: %v", got.Err)
+	}
+}
+
+func TestWaitingFilesHoldNoWindow(t *testing.T) {
+	_, samples := compressedSamples(t)
+	for format, data := range samples {
+		var (
+			readers       []*decode.Reader
+			before, after runtime.MemStats
+		)
+		for i := range 40 {
+			r, err := decode.Open(decodetest.Input("", []byte(data)), decode.Options{}, event.Position{})
+			if err == nil {
+				defer r.Close()
+				_, err = r.Next()
+			}
+			if readers = append(readers, r); err != nil {
+				t.Fatal(format, err)
+			}
+			if i == 9 { // every worker has its windows by now
+				runtime.GC()
+				runtime.ReadMemStats(&before)
+			}
+		}
+		runtime.GC()
+		runtime.ReadMemStats(&after)
+		if each := (int64(after.HeapAlloc) - int64(before.HeapAlloc)) / int64(len(readers)-10); each > 300<<10 {
+			t.Errorf("%s: each file holds %d bytes", format, each)
+		}
+	}
+}
+
+// A small stream is decompressed ahead, but only so far, and a large one not at all.
+func TestStreamsOfEverySize(t *testing.T) {
+	for _, content := range []string{strings.Repeat(strings.Repeat(" ", 1<<20)+"\n", 65), noise(200 << 10), noise(3 << 20)} {
+		data := decodetest.Zstded(content + "last")
+		got := decodetest.Read(t, decodetest.Input("", []byte(data)), decode.Options{}, event.Position{})
+		got.Want(t, strings.Fields(content+"last")...)
+		decodetest.WantFault(t, decodetest.Read(t, decodetest.Input("", []byte(data[:len(data)-9])), decode.Options{}, event.Position{}), "cut short")
 	}
 }

@@ -12,14 +12,14 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/decode/unpack"
 )
 
 // Packed reports whether f is compressed.
 func Packed(f io.ReaderAt) bool {
 	head := make([]byte, 16)
 	n, _ := f.ReadAt(head, 0)
-	return decode.Compressed(head[:n])
+	return unpack.Compressed(head[:n])
 }
 
 // ErrDamaged is the error for a compressed file that is cut or corrupt.
@@ -30,7 +30,7 @@ func At(f io.ReaderAt, inflate bool, offset int64) (io.ReadCloser, error) {
 	if !inflate {
 		return io.NopCloser(io.NewSectionReader(f, offset, math.MaxInt64-offset)), nil
 	}
-	r, err := decode.Inflate(io.NewSectionReader(f, 0, math.MaxInt64))
+	r, err := unpack.Inflate(io.NewSectionReader(f, 0, math.MaxInt64))
 	return skipInflated(r, err, offset)
 }
 

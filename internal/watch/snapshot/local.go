@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/snapship/snapship/internal/decode"
+	"github.com/snapship/snapship/internal/decode/unpack"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/afterread"
@@ -57,7 +58,7 @@ func (d local) Examine(ctx context.Context, file disk.File, before state.Record)
 	if file.Size <= queue.SmallSize {
 		e.Data, whole = head, bytes.NewReader(head)
 	}
-	if decode.Compressed(head) {
+	if unpack.Compressed(head) {
 		e.Unpacked = func() (content.Sums, error) { return d.unpackedSums(ctx, file) }
 	} else if _, err := decode.EndsRecord(whole, file.Size, file.Path, d.Decode); err != nil {
 		return e, unlessMoved(f, file, err) // such as a SAP file that ends inside a record

@@ -1,0 +1,103 @@
+package unpack
+
+import (
+	"bytes"
+	"io"
+	"runtime"
+	"sync"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/snapship/snapship/internal/decode/stream"
+)
+
+const (
+	// maxAhead is the size of the largest stream that is decompressed ahead.
+	maxAhead = 1 << 20
+	// Decompressing ahead stops after this much content, or when this much is held.
+	maxAheadContent, maxAheadHeld = 64 << 20, 8 << 20
+	blockSize                     = 32 << 10
+	maxWorkers                    = 4
+)
+
+// worker is what it takes to decompress ahead.
+type worker struct {
+	decoders
+	block, packed []byte
+}
+
+// workers bounds the windows that small files take. Nobody waits for an input or a sink while
+// holding one, so no source can hold up another.
+var workers = sync.OnceValue(func() chan *worker {
+	idle := make(chan *worker, min(runtime.GOMAXPROCS(0), maxWorkers))
+	for range cap(idle) {
+		idle <- &worker{block: make([]byte, blockSize), packed: make([]byte, s2.MaxEncodedLen(blockSize))}
+	}
+	return idle
+})
+
+// inflateAhead is inflate for a process that reads a thousand small files at once, each of which
+// would keep a window of megabytes while it waits for its sink. It decompresses a small stream
+// at once, and holds the content in S2 blocks, which need no window.
+func inflateAhead(format string, w *stream.Window) (io.ReadCloser, error) {
+	if format == "gzip" { // its window is small
+		return inflate(format, w)
+	}
+	input, err := io.ReadAll(io.LimitReader(w, maxAhead+1))
+	if err != nil || len(input) > maxAhead {
+		return inflate(format, io.MultiReader(bytes.NewReader(input), w)) // a window repeats its error
+	}
+	worker := <-workers()
+	defer func() { workers() <- worker }()
+	content, err := worker.open(format, bytes.NewReader(input))
+	if err != nil {
+		return nil, err
+	}
+	held := new(blocks)
+	for size, heldSize := 0, 0; size < maxAheadContent && heldSize < maxAheadHeld; size += blockSize {
+		n, err := fill(worker.block, content)
+		packed := s2.Encode(worker.packed, worker.block[:n])
+		held.packed, heldSize = append(held.packed, bytes.Clone(packed)), heldSize+len(packed)
+		if err != nil {
+			worker.release()
+			held.end = err
+			return &inflater{content: held}, nil
+		}
+	}
+	// The rest is read as a stream, which takes the decoder along.
+	worker.decoders, held.end = decoders{}, io.EOF
+	return &inflater{content: io.MultiReader(held, content)}, nil
+}
+
+// fill is io.ReadFull, but returns the error of r as it is: a clean end is not a cut.
+func fill(p []byte, r io.Reader) (n int, err error) {
+	for n < len(p) && err == nil {
+		var got int
+		got, err = r.Read(p[n:])
+		n += got
+	}
+	return n, err
+}
+
+// blocks reads S2 blocks, and then ends with end.
+type blocks struct {
+	packed      [][]byte
+	end         error
+	block, rest []byte
+}
+
+func (b *blocks) Read(p []byte) (n int, err error) {
+	for len(b.rest) == 0 {
+		if len(b.packed) == 0 {
+			return 0, b.end
+		}
+		if b.block, err = s2.Decode(b.block[:cap(b.block)], b.packed[0]); err != nil {
+			return 0, err
+		}
+		b.packed[0] = nil
+		b.rest, b.packed = b.block, b.packed[1:]
+	}
+	n = copy(p, b.rest)
+	b.rest = b.rest[n:]
+	return n, nil
+}
