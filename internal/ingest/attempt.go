@@ -32,10 +32,12 @@ type attempt struct {
 	storedChain *transform.Chain
 
 	records records
-	hash    *hasher
-	redo    event.Ranges
-	stream  *sink.Stream
-	cancel  context.CancelFunc
+	// doneReading, if set, gives up the file's place among the small readers.
+	doneReading func()
+	hash        *hasher
+	redo        event.Ranges
+	stream      *sink.Stream
+	cancel      context.CancelFunc
 
 	lastWritten int64
 	// unsent are the records since lastWritten that progress has not been told of.
@@ -96,6 +98,12 @@ func (a *attempt) open() (err error) {
 		return err
 	}
 	a.plan.chain.AddFound(at.Found)
+	// The files of an ordered source wait for each other, so they must not also wait for places.
+	if a.Exclusive && a.job.Size <= smallFile && !source.Ordered {
+		if a.doneReading, err = a.readers.enter(ctx, a.item.Sink); err != nil {
+			return err
+		}
+	}
 	if err := a.checkFirst(ctx); err != nil {
 		return err
 	}
@@ -165,6 +173,10 @@ func (a *attempt) release(stopped error) Result {
 }
 
 func (a *attempt) closeReader() {
+	if done := a.doneReading; done != nil {
+		a.doneReading = nil
+		defer done()
+	}
 	defer func() { _ = recover() }() // a reader that has panicked may do so again
 	if a.records != nil {
 		_ = a.records.Close()

@@ -92,6 +92,7 @@ type Worker struct {
 	// before the file's next claim, so that a full disk repeats nothing.
 	unsaved sync.Map
 	plans   plans
+	readers smallReaders
 	// warned holds the warnings that the segments of followed files would repeat.
 	warned sync.Map
 	clock  clock

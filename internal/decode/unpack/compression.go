@@ -2,11 +2,11 @@ package unpack
 
 import (
 	"bufio"
-	"compress/bzip2"
 	"errors"
 	"io"
 	"sync"
 
+	"github.com/dsnet/compress/bzip2"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/mikelolasagasti/xz"
@@ -65,6 +65,8 @@ func inflate(format string, r io.Reader) (io.ReadCloser, error) {
 type decoders struct {
 	zstd *zstd.Decoder
 	xz   *xz.Reader
+	// bzip2 is no faster than the standard library's, but that one takes 3.6 MB anew for each stream.
+	bzip2 *bzip2.Reader
 }
 
 var spareDecoders = sync.Pool{New: func() any { return new(decoders) }}
@@ -78,7 +80,10 @@ func (d *decoders) open(format string, r io.Reader) (io.Reader, error) {
 		}
 		return d.zstd, d.zstd.Reset(r)
 	case "bzip2":
-		return bzip2.NewReader(r), nil
+		if d.bzip2 == nil {
+			d.bzip2 = new(bzip2.Reader)
+		}
+		return d.bzip2, d.bzip2.Reset(r)
 	case "xz":
 		if d.xz == nil {
 			d.xz, _ = xz.NewReader(nil, maxWindow) // it reads nothing yet
