@@ -19,7 +19,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/snapship/snapship/internal/decode/text"
 	"github.com/snapship/snapship/internal/decode/unpack"
 )
 
