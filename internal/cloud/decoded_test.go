@@ -116,8 +116,12 @@ func TestMisspeltPrivateFieldSendsNothing(t *testing.T) {
 				droptest.File("/a.csv", []byte("id,Pay\n1,5\n")),
 				droptest.File("/b.jsonl", []byte(`{"id":1,"Pay":5}`+"\n")),
 				droptest.File("/late.jsonl", []byte(`{"id":2}`+"\n"+`{"id":3,"pay":5}`+"\n")),
+				droptest.File("/none.jsonl", []byte(`{"id":4}`+"\n")),
 			))
-			r.arrived("id", "2", "3")
+			r.arrived("id", "2", "3", "4")
+			if notes := r.item("/none.jsonl", ledger.Done, "").Notes; !slices.Contains(notes, `no record has the field "pay" that drop_fields names`) {
+				t.Errorf("notes %q", notes)
+			}
 			r.item("/a.csv", ledger.Failed, `did you mean "Pay"?`)
 			r.item("/b.jsonl", ledger.Failed, `did you mean "Pay"?`)
 		})

@@ -1,13 +1,13 @@
 package config
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/secret"
 	"github.com/snapship/snapship/internal/transform"
 	"github.com/snapship/snapship/internal/transform/fields"
-	"github.com/snapship/snapship/internal/transform/step"
 	"github.com/snapship/snapship/internal/transform/timestamp"
 )
 
@@ -45,16 +45,14 @@ func (s *source) checkTransforms(stamp option.Members) error {
 	if err := chain.CheckSecrets(option.Template.IsLiteral); err != nil {
 		return err
 	}
-	switch place := chain.NeedsFields(); {
-	case decoding.HasFields():
-	case place < 0:
-		if err := chain.CheckColumns([]string{step.TextField}); err != nil {
-			return s.at.Blame(err, s.members)
-		}
+	switch place, err := chain.CheckText(); {
+	case decoding.HasFields(), err == nil:
 	case place < len(s.steps):
-		return s.steps[place].Errorf("this mode's records are text, whose only field is $.message: set mode, and for CSV its columns")
-	default:
+		return s.steps[place].Errorf("%v", err)
+	case errors.Is(err, transform.ErrText):
 		return stamp.Refuse("this mode's records are text, with no fields: use pattern, or set mode", "field")
+	default:
+		return stamp.Refuse(err.Error(), "field")
 	}
 	if stamp == nil && s.ingest.Transform.Timezone == "" && !decoding.HasTime() {
 		return s.members.Refuse("needs the time of each record: set timestamp, or timezone in mode sap", "since", "until")

@@ -29,5 +29,6 @@ func TestShapingErrorsHaveALine(t *testing.T) {
 	f("4", "named group", "pathPattern: /in/(.*)")
 	f("5", "too short", "transforms:", "- {type: redact, detect: email, with: hash, key: short}")
 	f("5", "records are text", "transforms:", "- {type: drop_fields, fields: salary}")
+	f("6", `did you mean "user"?`, "transforms:", `- {type: parse, pattern: '(?P<user>\S+)'}`, "- {type: filter, expression: $.usr == 1}")
 	f("4", `also in "message"`, "transforms:", "- {type: parse, format: json}", "- {type: drop_fields, fields: salary}")
 }

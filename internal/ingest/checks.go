@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 )
@@ -112,17 +113,27 @@ func (a *attempt) countStall(ctx context.Context, from, reached event.Position, 
 
 // checkFilters fails a file whose records were all dropped for a field that none of them has.
 // A segment is too short to tell, so it gets a note.
-func (a *attempt) checkFilters() error {
-	if !a.keptNone() || a.item.Checkpoint.RedoUntil > 0 {
+func (p *plan) checkFilters(file drop.File, keptNone bool, note func(string)) error {
+	err := p.chain.CheckFilters(keptNone, note)
+	if err != nil && file.Stream != "" {
+		note(err.Error())
 		return nil
 	}
-	err := a.plan.chain.CheckFound()
-	if err == nil || a.job.Stream == "" {
-		return err
+	return err
+}
+
+// checkFilters needs to know what all records had, which a checkpoint says only while none is kept.
+func (a *attempt) checkFilters() error {
+	if at := &a.item.Checkpoint; at.Counts.Delivered > 0 || at.RedoUntil > 0 {
+		return nil
 	}
-	a.progress.update(func(item *ledger.Item) { addNote(item, err.Error()) })
+	return a.plan.checkFilters(a.job.File, a.keptNone(), a.noteField)
+}
+
+// noteField is for a field that no record has.
+func (a *attempt) noteField(text string) {
+	a.progress.update(func(item *ledger.Item) { addNote(item, text) })
 	if a.firstWarning(a.job.Source, "field") {
-		a.log(a.item).Warn("a filter may name a wrong field", "error", err)
+		a.log(a.item).Warn("a step may name a wrong field", "error", text)
 	}
-	return nil
 }

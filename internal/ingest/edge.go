@@ -106,7 +106,7 @@ func (e *encoder) fill() (err error) {
 		}
 	}()
 	if e.records == nil {
-		if _, err := e.plan.confirm(e.ctx, e.file, e.file.Start); err != nil {
+		if _, err := e.plan.confirm(e.ctx, e.file, e.file.Start, e.note); err != nil {
 			return err
 		}
 		if e.records, err = e.plan.open(e.ctx, e.file, e.file.Start, e.note); err != nil {
@@ -151,7 +151,7 @@ func (e *encoder) end(err error) error {
 	case e.want >= 0 && (!clean || e.report.Counts.Read != e.want):
 		return ErrOtherRecords
 	case clean:
-		err = e.checkFilters()
+		err = e.plan.checkFilters(e.file, e.report.Counts.Delivered == 0, e.note)
 	}
 	if fault, ok := errors.AsType[*decode.Fault](err); ok && fault.Skip {
 		e.buffer = e.writer.AppendEnd(e.buffer, fault.Reason, true)
@@ -162,17 +162,4 @@ func (e *encoder) end(err error) error {
 		e.buffer = e.writer.AppendEnd(e.buffer, "", false)
 	}
 	return io.EOF
-}
-
-// checkFilters is as an attempt's.
-func (e *encoder) checkFilters() error {
-	if e.report.Counts.Delivered > 0 {
-		return nil
-	}
-	err := e.plan.chain.CheckFound()
-	if err != nil && e.file.Stream != "" {
-		e.note(err.Error())
-		return nil
-	}
-	return err
 }

@@ -31,12 +31,13 @@ func NewPreview(settings Settings, secrets option.SecretStore, out io.Writer, lo
 
 // Print prints file's events until limit have been printed in all.
 func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) error {
-	plan := p.plan.forFile(file)
+	plan, log := p.plan.forFile(file), p.log.With("path", file.Path)
+	warn := func(note string) { log.Warn(note) }
 	if err := plan.chain.Load(ctx, p.secrets); err != nil {
 		return err
 	}
 	if file.Size >= 0 { // a pipe can be read only once, and is checked at its end
-		if _, err := plan.confirm(ctx, file, file.Start); err != nil {
+		if _, err := plan.confirm(ctx, file, file.Start, warn); err != nil {
 			return err
 		}
 	}
@@ -45,14 +46,16 @@ func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) error 
 			return err
 		}
 	}
-	log := p.log.With("path", file.Path)
 	records, err := plan.openRaw(ctx, file, file.Start, func(note string) { log.Info(note) })
 	if err != nil {
 		return err
 	}
 	defer records.Close()
-	p.out.Begin(plan.meta(file, func(note string) { log.Warn(note) }))
+	p.out.Begin(plan.meta(file, warn))
 	counts, err := p.print(plan, records, log, limit-p.Counts.Delivered)
+	if errors.Is(err, io.EOF) {
+		err = errors.Join(plan.chain.Confirm(warn), plan.checkFilters(file, counts.Delivered == 0, warn))
+	}
 	if counts.Marked = p.out.Marked(); counts.Marked > 0 {
 		warnOfMarks(log, counts)
 	}
@@ -63,12 +66,7 @@ func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) error 
 func (p *Preview) print(plan *plan, records records, log *slog.Logger, limit int64) (counts ledger.Counts, _ error) {
 	for counts.Delivered < limit {
 		rec, err := records.Next()
-		switch {
-		case errors.Is(err, io.EOF) && counts.Delivered == 0:
-			return counts, plan.chain.CheckFound()
-		case errors.Is(err, io.EOF):
-			return counts, plan.chain.CheckConfirmed()
-		case err != nil:
+		if err != nil {
 			return counts, err
 		}
 		counts.Read++

@@ -17,33 +17,48 @@ import (
 
 const noteRawInBucket = "the cloud's config removes data that the edge host's does not, so that data reached the bucket"
 
+// doubtRecords is how far a field is looked for after a record had a similar one.
+const doubtRecords = 100_000
+
 // confirm reads on until it has seen each field that must be removed, which usually takes one
-// record. It fails a file that lacks one, and returns how far it came.
-func (p *plan) confirm(ctx context.Context, file drop.File, from event.Position) (event.Position, error) {
-	if !p.chain.Unconfirmed() {
+// record. It fails a file that shows one to be misspelt, and returns how far it came.
+func (p *plan) confirm(ctx context.Context, file drop.File, from event.Position, note func(string)) (event.Position, error) {
+	if unconfirmed, _ := p.chain.Unconfirmed(); !unconfirmed {
 		return from, nil
 	}
+	doubts := 0
 	reached, err := p.scan(ctx, file, from, func(rec *event.Record) error {
-		if p.chain.Apply(rec); !p.chain.Unconfirmed() {
+		p.chain.Apply(rec)
+		unconfirmed, doubted := p.chain.Unconfirmed()
+		if doubts++; !doubted {
+			doubts = 0
+		}
+		if !unconfirmed || doubts > doubtRecords {
 			return io.EOF
 		}
 		return nil
 	})
-	if err != nil && !endsRecords(err) {
+	switch {
+	case err == nil, endsRecords(err): // the sending will meet the same fault, after the whole records
+	case doubts > 0: // a doubt is not saved, so the next attempt must meet it again
+		return from, err
+	default:
 		return reached, err
 	}
-	if err := p.chain.CheckConfirmed(); err != nil {
+	if err := p.chain.Confirm(note); err != nil {
 		return from, faultf("nothing was sent: %w", err)
 	}
-	return reached, nil // the sending will meet the same fault, after the whole records
+	return reached, nil
 }
 
 // confirm may be handed off, like the other checks.
 func (a *attempt) confirm(ctx context.Context) error {
-	if !a.plan.chain.Unconfirmed() {
+	if unconfirmed, _ := a.plan.chain.Unconfirmed(); !unconfirmed {
 		return nil
 	}
-	err := a.check(ctx, func(from event.Position) (event.Position, error) { return a.plan.confirm(ctx, a.job.File, from) })
+	err := a.check(ctx, func(from event.Position) (event.Position, error) {
+		return a.plan.confirm(ctx, a.job.File, from, a.noteField)
+	})
 	a.progress.update(func(item *ledger.Item) { item.Checkpoint.Found = a.plan.chain.Found() })
 	return err
 }

@@ -1,9 +1,7 @@
 package transform
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/snapship/snapship/internal/event"
@@ -27,7 +25,8 @@ type stage struct {
 	apply   step.Func
 	lookups []step.Lookup
 	header  *step.Header
-	dropped bool
+	// parsed is set if an earlier step copies fields out of another.
+	parsed, dropped bool
 }
 
 // New checks and compiles opts. An error starts with the key that is wrong.
@@ -50,7 +49,8 @@ func compile(opts Options, patterns *step.Patterns) (*Chain, error) {
 		c.stages = append(c.stages, stage{Step: last})
 	}
 	c.private = slices.ContainsFunc(c.stages, func(s stage) bool { return s.Private })
-	for _, s := range c.stages {
+	for i, s := range c.stages {
+		c.stages[i].Name = c.Censor(s.Name) // a filter may spell out what must stay on the host
 		for _, field := range s.Fields {
 			field.Private = c.private
 		}
@@ -65,14 +65,15 @@ func compile(opts Options, patterns *step.Patterns) (*Chain, error) {
 // For returns the chain for one file, which only one goroutine may use. The file's mtime
 // gives the year to times that state none.
 func (c *Chain) For(modified time.Time) *Chain {
-	stages := make([]stage, len(c.stages))
+	stages, parsed := make([]stage, len(c.stages)), false
 	for i, s := range c.stages {
 		lookups := make([]step.Lookup, len(s.Fields))
 		for j, field := range s.Fields {
 			lookups[j].Field = field
 		}
-		file := step.File{Modified: modified, Header: new(step.Header), Lookups: lookups}
-		stages[i] = stage{Step: s.Step, lookups: lookups, header: file.Header, apply: s.For(file)}
+		file := step.File{Modified: modified, Header: new(step.Header), Lookups: lookups, Parsed: parsed}
+		stages[i] = stage{Step: s.Step, lookups: lookups, header: file.Header, parsed: parsed, apply: s.For(file)}
+		parsed = parsed || s.Copies
 	}
 	return &Chain{stages: stages, path: c.path, private: c.private}
 }
@@ -113,86 +114,12 @@ func (c *Chain) Apply(rec *event.Record) (keep bool) {
 	return true
 }
 
-// CheckColumns reports a column that a step needs and that is not there when the step runs.
-// Without columns there is no header, and nothing to report.
-func (c *Chain) CheckColumns(columns []string) error {
-	c.setHeaders(slices.Clone(columns))
-	c.newHeader = true
-	for _, s := range c.stages {
-		for i, field := range s.Fields {
-			if err := s.lacks(field); err != nil && !field.Optional {
-				return fmt.Errorf("%s %w", s.Name, err)
-			}
-			if slices.ContainsFunc(s.header.Columns, field.IsColumn) {
-				s.lookups[i].Found = true
-			}
-		}
-	}
-	return c.checkCopies()
-}
-
-// NeedsFields returns the place of the first step that reads a field which text records lack,
-// or -1. The place after the last step is the timestamp's.
-func (c *Chain) NeedsFields() int {
-	text := c.For(time.Time{})
-	text.setHeaders([]string{step.TextField})
-	return slices.IndexFunc(text.stages, func(s stage) bool {
-		return slices.ContainsFunc(s.Fields, func(f *step.Field) bool { return s.lacks(f) != nil })
-	})
-}
-
-func (s *stage) lacks(f *step.Field) error {
-	if s.header.Columns == nil {
-		return nil
-	}
-	return f.CheckColumns(s.header.Columns)
-}
-
 // setHeaders tells each stage the columns that the stages before it leave.
 func (c *Chain) setHeaders(columns []string) {
 	for _, s := range c.stages {
 		*s.header = step.Header{Columns: columns, Changes: s.header.Changes + 1}
 		if s.Columns != nil && columns != nil {
 			columns = s.Columns(slices.Clone(columns))
-		}
-	}
-}
-
-// CheckFound is CheckColumns for a file with no header, once all its records were dropped.
-// It reports a field that a filter asked for, never found, and dropped records without.
-func (c *Chain) CheckFound() error {
-	found := c.Found()
-	for _, s := range c.stages {
-		for _, l := range s.lookups {
-			if !s.dropped || l.Optional || !l.Missed || slices.Contains(found, l.String()) {
-				continue
-			}
-			if !strings.HasSuffix(l.Advice, "?") {
-				l.Advice += "; if the field may be absent, test it with `!= nil` first"
-			}
-			return fmt.Errorf("every record was dropped, and none has the field %q that %s needs%s", l.Field, s.Name, l.Advice)
-		}
-	}
-	return nil
-}
-
-// Found lists the fields that steps have met so far, for AddFound after a resume.
-func (c *Chain) Found() (names []string) {
-	for _, s := range c.stages {
-		for _, l := range s.lookups {
-			if l.Found && !slices.Contains(names, l.String()) {
-				names = append(names, l.String())
-			}
-		}
-	}
-	return names
-}
-
-// AddFound takes over what an earlier part of the file has shown.
-func (c *Chain) AddFound(names []string) {
-	for _, s := range c.stages {
-		for i, l := range s.lookups {
-			s.lookups[i].Found = l.Found || slices.Contains(names, l.String())
 		}
 	}
 }

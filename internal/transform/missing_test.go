@@ -59,7 +59,7 @@ func TestDroppingEverythingForAFieldThatNoRecordHas(t *testing.T) {
 			for _, data := range records {
 				file.Apply(newRecord(data))
 			}
-			if err := file.CheckFound(); !says(err, want) {
+			if err := file.CheckFilters(true, func(string) {}); !says(err, want) {
 				t.Errorf("%s: got %v, want %q", expression, err, want)
 			}
 			chain = file
@@ -85,10 +85,71 @@ func TestFoundFieldsSurviveAResume(t *testing.T) {
 	first, second := chain.For(time.Time{}), chain.For(time.Time{})
 	first.Apply(newRecord(`{"status":200}`))
 	second.Apply(newRecord(`{}`))
-	if second.CheckFound() == nil {
+	if second.CheckFilters(true, func(string) {}) == nil {
 		t.Fatal("two files share what they found")
 	}
-	if second.AddFound(first.Found()); second.CheckFound() != nil {
-		t.Error(second.CheckFound())
+	if second.AddFound(first.Found()); second.CheckFilters(true, func(string) {}) != nil {
+		t.Error(second.CheckFilters(true, func(string) {}))
 	}
+}
+
+func TestFilterThatKeepsRecordsNotesAnAbsentField(t *testing.T) {
+	file := newChain(t, configured(t, `{type: filter, mode: exclude, expression: $.levl == "DEBUG"}`)).For(time.Time{})
+	file.Apply(newRecord(`{"level":"DEBUG"}`))
+	var notes string
+	if err := file.CheckFilters(false, func(note string) { notes += note }); err != nil || !strings.Contains(notes, `did you mean "level"?`) {
+		t.Errorf("got %v, and the notes %q", err, notes)
+	}
+}
+
+func TestRemovedFieldThatAFileWithNoHeaderLacks(t *testing.T) {
+	const absent = "absent"
+	f := func(fields, want string, records ...string) {
+		t.Helper()
+		file := newChain(t, configured(t, `[{type: regex_filter, mode: exclude, pattern: skip}, {type: drop_fields, fields: [`+fields+`]}]`))
+		for _, data := range records {
+			file.Apply(newRecord(data))
+		}
+		_, doubted := file.Unconfirmed()
+		noted := false
+		err := file.Confirm(func(string) { noted = true })
+		if noted != (want == absent) || doubted != (err != nil) || !says(err, strings.TrimPrefix(want, absent)) || says(err, "canary") {
+			t.Errorf("%s in %s: noted is %v, doubted %v, and the error %v", fields, records, noted, doubted, err)
+		}
+	}
+	f("person.born", "", `{}`, `{"person":{"Born":1}}`, `{"person":{"born":1}}`)
+	f("person.born", "", `{"skip":1}`)
+	f("person.born", absent, `{"id":1}`, `{"person":{"name":"born"},"city":{"born":1}}`)
+	f("ip", absent, `{"id":1,"zip":2}`)
+	f("username", absent, `{"user":1,"hostname":2}`)
+	f("password, passwd", absent, `{"password":{"passwd":1}}`)
+
+	f("person.born", `did you mean "person.Born"?`, `{}`, `{"person":[{"Born":1}]}`, `{}`)
+	f("persn.born", `did you mean "person.born"?`, `{"person":{"born":1}}`)
+	f("person.born", `did you mean "born"?`, `{"born":1}`)
+	for _, slip := range []string{"salry", "slaary", "SALARY", "sallery"} {
+		f(slip, `did you mean "salary"?`, `{"salary":1}`)
+	}
+	f("naem", `did you mean "name"?`, `{"name":1}`)
+	f("user_id", `did you mean "userId"?`, `{"userId":1}`)
+	f("born", "inside another field", `{"canary":{"born":1}}`)
+	f("a.b.c", "write a path", `{"a.b":{"c":1}}`)
+	f("password", "needs a parse step", `{"log":"{\"password\":1}"}`)
+	f("salary", "the records are text", `ann,5000`)
+}
+
+func TestStepsOnText(t *testing.T) {
+	f := func(steps, want string) {
+		t.Helper()
+		if _, err := newChain(t, configured(t, "["+steps+"]")).CheckText(); !says(err, want) {
+			t.Errorf("%s: got %v, want %q", steps, err, want)
+		}
+	}
+	const parse = `{type: parse, pattern: '(?P<user>\S+)'}, `
+	f(`{type: drop_fields, fields: salary}`, "records are text")
+	f(parse+`{type: filter, expression: $.usr == "a"}`, `did you mean "user"?`)
+	f(parse+`{type: redact, fields: usr}`, `did you mean "user"?`)
+	f(parse+`{type: drop_fields, fields: [message, login]}`, `needs the field "login"`)
+	f(parse+`{type: drop_fields, fields: [message, user]}`, "")
+	f(parse+`{type: rename_fields, fields: {old: new}}, {type: drop_fields, fields: salary}`, "")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"unicode"
 
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/transform/step"
@@ -64,7 +65,8 @@ func digest(opts step.Options) string {
 }
 
 // quoted matches what a message cites from a file: text in quotes, even if that was cut, or an XML tag or entity.
-var quoted = regexp.MustCompile(`"(?:\\.|[^"\\])*(?:"|\\?$)|<[^>]*>|&[^ ;]*;`)
+// A match that starts with a word is a setting, or the name of a member or sheet, and stays.
+var quoted = regexp.MustCompile(`(?:quote|escape) is "|(?:member |sheet )?"(?:\\.|[^"\\])*(?:"|\\?$)|<[^>]*>|&[^ ;]*;`)
 
 // Censor returns a reader's message without what it quotes from the file, if the chain is private.
 func (c *Chain) Censor(message string) string {
@@ -72,35 +74,11 @@ func (c *Chain) Censor(message string) string {
 		return message
 	}
 	return quoted.ReplaceAllStringFunc(message, func(text string) string {
-		if len(text) <= len(`"\t"`) || text == "&amp;" { // a delimiter, or advice
+		if len(text) <= len(`"\t"`) || text == "&amp;" || unicode.IsLetter(rune(text[0])) { // a delimiter, advice or a name
 			return text
 		}
 		return `"..."`
 	})
-}
-
-// Unconfirmed reports whether a field that must be removed has not been seen yet, in a header or
-// a record. Its name may be misspelt, so nothing may be sent.
-func (c *Chain) Unconfirmed() bool {
-	for _, s := range c.stages {
-		if s.Private && slices.ContainsFunc(s.lookups, func(l step.Lookup) bool { return !l.Found && !l.Optional }) {
-			return true
-		}
-	}
-	return false
-}
-
-// CheckConfirmed is for the end of a file that is still Unconfirmed. It reports a field that
-// must be removed, and that none of the records which came to its step had.
-func (c *Chain) CheckConfirmed() error {
-	for _, s := range c.stages {
-		for _, l := range s.lookups {
-			if s.Private && l.Missed && !l.Found && !l.Optional {
-				return fmt.Errorf("%s needs the field %q, which no record has%s; if a file may lack it, set `optional: true`", s.Name, l.Field, l.Advice)
-			}
-		}
-	}
-	return nil
 }
 
 // checkCopies refuses to remove a field that a step copied out of another, and to leave that other.
@@ -118,17 +96,19 @@ func (c *Chain) checkCopies() error {
 
 func checkCopy(s stage, later []stage) (err error) {
 	original, made := s.Fields[0], s.Columns([]string{})
+	makesAny := made == nil
 	for _, next := range later {
-		covers := slices.ContainsFunc(next.Fields, func(f *step.Field) bool { return f.Holds(original) })
+		holder := slices.IndexFunc(next.Fields, func(f *step.Field) bool { return f.Holds(original) })
+		copied := slices.IndexFunc(next.Fields, func(f *step.Field) bool { return makesAny || f.IsIn(made) })
 		switch {
-		case next.Private && (covers || next.Fields == nil), covers && next.Columns != nil && !next.Copies:
+		case next.Private && holder >= 0:
 			return nil
-		case !next.Private:
-			continue
-		}
-		for _, f := range next.Fields {
-			if f.CheckColumns(made) == nil || made == nil && s.lacks(f) != nil {
-				err = fmt.Errorf("transforms: %s removes %q, but its value is also in %q, which %s keeps: drop or redact that field too", next.Name, f, original, s.Name)
+		case next.Private && copied >= 0:
+			err = fmt.Errorf("transforms: %[1]s removes %[2]q, but its value is also in %[3]q, which %[4]s keeps: name that field in a drop_fields or redact too; "+
+				"if %[4]s does not make %[2]q, put %[1]s before it", next.Name, next.Fields[copied], original, s.Name)
+		case next.NewNames != nil:
+			if made = next.Columns(made); holder >= 0 {
+				original = step.Column(next.NewNames[holder])
 			}
 		}
 	}

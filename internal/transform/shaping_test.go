@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -49,7 +48,8 @@ func TestDropFields(t *testing.T) {
 	f(`{"pay":1,"pay_2":1}`, "rejected")
 	f(`{"pay":1,"pay_1":1,"pay_day":2,"pay2":3}`, `{"pay_1":1,"pay_day":2,"pay2":3}`)
 	shaping(t, `{type: drop_fields, fields: [pay, pay_2]}`)(`{"pay":1,"pay_2":1}`, `{}`)
-	shaping(t, `{type: drop_fields, fields: message}`)(`text`, `{}`)
+	shaping(t, `{type: drop_fields, fields: message}`)(`text`, "rejected")
+	f(`ann,5000`, "rejected")
 }
 
 func TestDropAgreesWithDecodedJSON(t *testing.T) {
@@ -141,8 +141,8 @@ func TestEachStepSeesTheOneBefore(t *testing.T) {
 	if want := `{"client":"[ipv4]","time":"02/Jan/2026:03:04:05 +0000","status":"503"}`; !chain.Apply(rec) || string(rec.Data) != want || timeOf(rec) != "2026-01-02T03:04:05Z" {
 		t.Errorf("got %s at %s", rec.Data, timeOf(rec))
 	}
-	if got := result(chain, strings.Replace(line, "503", "200", 1)); got != "dropped" || chain.NeedsFields() >= 0 {
-		t.Errorf("got %s; step %d needs fields", got, chain.NeedsFields())
+	if got := result(chain, strings.Replace(line, "503", "200", 1)); got != "dropped" {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -161,26 +161,20 @@ func TestColumnsFollowTheSteps(t *testing.T) {
 	f(`[{type: rename_fields, fields: {salary: pay}}, {type: drop_fields, fields: salary}]`, `"salary"`)
 	f(`[{type: drop_fields, fields: salary}, {type: filter, expression: $.salary > 1}]`, `"salary"`)
 	f(`[{type: parse, field: id, format: json}, {type: filter, expression: $.any > 1}]`, "")
-	f(`[{type: parse, field: id, format: json}, {type: drop_fields, fields: salary}]`, "")
-	f(`[{type: parse, field: id, format: json}, {type: drop_fields, fields: pin}]`, `its value is also in "id"`)
+	f(`[{type: drop_fields, fields: salary}, {type: parse, field: id, format: json}]`, "")
 	f(`[{type: parse, field: id, format: json}, {type: drop_fields, fields: [pin, id]}]`, "")
 }
 
-func TestRemovedFieldMustShowInAFileWithNoHeader(t *testing.T) {
-	chain := newChain(t, configured(t, `[{type: regex_filter, mode: exclude, pattern: skip}, {type: drop_fields, fields: person.born}]`))
-	f := func(unconfirmed bool, want string, records ...string) {
-		t.Helper()
-		file := chain.For(time.Time{})
-		for _, data := range records {
-			file.Apply(newRecord(data))
-		}
-		if err := file.CheckConfirmed(); file.Unconfirmed() != unconfirmed || !says(err, want) {
-			t.Errorf("%s: unconfirmed is %v, and the error %v", records, file.Unconfirmed(), err)
-		}
-	}
-	f(false, "", `{}`, `{"person":{"born":1}}`)
-	f(true, `which no record has; did you mean "Born"?`, `{"person":{"Born":1}}`)
-	f(true, "", `{"skip":1}`)
+func TestPatternMasksWhatParseHasCopied(t *testing.T) {
+	f := shaping(t, `[{type: parse, format: logfmt}, {type: redact, pattern: 'password=(\S+)'}]`)
+	f(`a=1 password=hunter2`, `{"message":"a=1 password=[redacted]","a":"1","password":"[redacted]"}`)
+	f(`password="x" a=hunter2`, `{"message":"password=[redacted] a=hunter2","password":"[redacted]","a":"hunter2"}`)
+}
+
+func TestParsedTextIsDropped(t *testing.T) {
+	f := shaping(t, `[{type: parse, format: json}, {type: drop_fields, fields: [message, pin]}]`)
+	f(` {"message":"hello","pin":1}`, `{"message_2":"hello"}`)
+	f(`no JSON`, "rejected")
 }
 
 func TestPrivateChainKeepsDataOutOfRejects(t *testing.T) {
@@ -195,7 +189,14 @@ func TestPrivateChainKeepsDataOutOfRejects(t *testing.T) {
 			t.Errorf("got %q with reason %q", rec.Data, rec.Reject)
 		}
 	}
-	if got := chain.Censor(`delimiter ";" or "\t", title "Ann's pay"`); got != `delimiter ";" or "\t", title "..."` {
+	if got := chain.Censor(`delimiter ";" or "\t", title "Ann's pay" in member "hr.csv"`); got != `delimiter ";" or "\t", title "..." in member "hr.csv"` {
+		t.Error(got)
+	}
+}
+
+func TestCensorKeepsTheAdviceOnQuotes(t *testing.T) {
+	const advice = `it fits if quote is " and escape is \: set these`
+	if got := newChain(t, configured(t, detectAll)).Censor(advice); got != advice {
 		t.Error(got)
 	}
 }
@@ -242,6 +243,12 @@ func TestBadShaping(t *testing.T) {
 	f(parse+"{type: redact, fields: user}", `redact removes "user", but its value is also in "message"`)
 	f(parse+"{type: redact, fields: user}\n  - {type: drop_fields, fields: message}", "")
 	f(parse+"{type: redact, detect: email}", "")
+	f(parse+"{type: redact, fields: user}\n  - {type: redact, detect: email}", `also in "message"`)
+	f(parse+"{type: rename_fields, fields: {user: who}}\n  - {type: drop_fields, fields: who}", `also in "message"`)
+	f(parse+"{type: rename_fields, fields: {message: raw}}\n  - {type: drop_fields, fields: user}", `also in "raw"`)
+	f(parse+"{type: rename_fields, fields: {message: raw}}\n  - {type: drop_fields, fields: [user, raw]}", "")
+	f("{type: parse, field: log, format: json}\n  - {type: drop_fields, fields: password}", `also in "log"`)
+	f("{type: parse, field: log.text, format: json}\n  - {type: drop_fields, fields: [log, password]}", "")
 }
 
 func TestSubmatchAgreesWithRegexp(t *testing.T) {

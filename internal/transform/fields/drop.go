@@ -43,13 +43,12 @@ func (o *Drop) Compile(*step.Patterns) (step.Step, error) {
 		return func(rec *event.Record) bool {
 			switch matches := search.FindPrivate(rec); {
 			case len(matches) == 0:
-				return true
 			case rec.Object:
 				out = step.AppendWithout(out[:0], step.String(rec.Data), matches)
+				rec.Data = out
 			default:
-				out = append(out[:0], "{}"...)
+				rec.Reject = "the record is text that no step has parsed, so drop_fields would leave nothing of it"
 			}
-			rec.Data, rec.Object = out, true
 			return true
 		}
 	}}, nil

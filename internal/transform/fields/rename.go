@@ -58,13 +58,13 @@ func (o *Rename) Compile(*step.Patterns) (step.Step, error) {
 	columns := func(before []string) []string {
 		var renamed []string
 		for i, f := range fields {
-			if f.CheckColumns(before) == nil {
+			if f.IsIn(before) {
 				renamed = append(renamed, to[i])
 			}
 		}
 		return step.FreeNames(append(renamed, without(before, fields)...))
 	}
-	return step.Step{Name: o.Type(), Fields: fields, Columns: columns, For: func(file step.File) step.Func {
+	return step.Step{Name: o.Type(), Fields: fields, Columns: columns, NewNames: to, For: func(file step.File) step.Func {
 		return (&renamer{search: selector.For(file), to: to, keys: keys}).apply
 	}}, nil
 }

@@ -3,6 +3,8 @@ package redact
 import (
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // cardIssuers are the ranges of first four digits that payment cards have, with their lengths.
@@ -56,21 +58,30 @@ func cardEnd(text string, start int) (end int) {
 	// Programs join 64-bit ids to a name, as in blk_-4980916519894289629. Few cards are that long.
 	before := byteAt(text, start-1)
 	joined := before == '_' || before == '-'
-	for at := start; ; at++ {
+	for at := start; ; {
 		next := skip(text[:min(len(text), at+most+1)], at, isDigit)
 		if next-at < 3 || at > start && next-at > 6 || len(digits)+next-at > most {
 			return end
 		}
 		digits = append(digits, text[at:next]...)
-		c := byteAt(text, next)
-		if !isLetter(c) && (len(digits) <= 16 || !joined) && isCard(digits) {
+		if !isLetter(byteAt(text, next)) && (len(digits) <= 16 || !joined) && isCard(digits) {
 			end = next
 		}
-		if c != ' ' && c != '-' || next-at > 6 {
+		gap := gapAt(text, next)
+		if gap == 0 || next-at > 6 {
 			return end
 		}
-		at = next
+		at = next + gap
 	}
+}
+
+// gapAt returns the size of what parts two groups. Spreadsheets and web pages write spaces that do not break.
+func gapAt(text string, at int) int {
+	c, size := utf8.DecodeRuneInString(text[at:])
+	if c == '-' || unicode.Is(unicode.Zs, c) {
+		return size
+	}
+	return 0
 }
 
 func isCard(digits []byte) bool {
@@ -128,8 +139,8 @@ func ibanEnd(text string, start int) int {
 	length := int(ibanLengths[country+2]-'0')*10 + int(ibanLengths[country+3]-'0')
 	rest, at := 0, start+4
 	for n := 4; n < length; n, at = n+1, at+1 {
-		if c := byteAt(text, at); n%4 == 0 && (c == ' ' || c == '-') {
-			at++
+		if n%4 == 0 {
+			at += gapAt(text, at)
 		}
 		if !isAlnum(byteAt(text, at)) {
 			return 0

@@ -37,6 +37,9 @@ type redactor struct {
 	copied int
 	// maskedNames counts the names of the record's members that were masked.
 	maskedNames int
+	// matched has what the pattern found in the record so far. It is nil unless a step has parsed
+	// the record: a field that it made has the value without the words by which the pattern finds it.
+	matched map[string]bool
 
 	spans        []span
 	decoded, sum []byte
@@ -46,6 +49,9 @@ func (r *rules) start(file step.File) step.Func {
 	red := &redactor{rules: r}
 	if r.selector != nil {
 		red.search = r.selector.For(file)
+	}
+	if file.Parsed && r.pattern != nil {
+		red.matched = map[string]bool{}
 	}
 	return red.apply
 }
@@ -60,6 +66,7 @@ func (r *redactor) apply(rec *event.Record) bool {
 		r.mac = hmac.New(sha256.New, []byte(*key))
 	}
 	r.text, r.out, r.copied, r.maskedNames = step.String(rec.Data), r.out[:0], 0, 0
+	clear(r.matched)
 	if r.search == nil {
 		r.inPart(0, len(r.text), rec.Object)
 	} else {
@@ -170,10 +177,14 @@ func (r *redactor) find(value string, pattern *step.Pattern) []span {
 			spans = append(spans, span{start, end, d.name})
 		}
 	}
+	if pattern != nil && r.matched[value] {
+		spans = append(spans, span{0, len(value), redacted})
+	}
 	if pattern != nil && pattern.MayMatch(value) {
 		for _, match := range pattern.FindAllStringSubmatchIndex(value, -1) {
 			if start, end := step.FirstGroup(match); start < end {
 				spans = append(spans, span{start, end, redacted})
+				r.remember(value[start:end])
 			}
 		}
 	}
@@ -190,6 +201,13 @@ func (r *redactor) find(value string, pattern *step.Pattern) []span {
 		}
 	}
 	return merged
+}
+
+// remember drops the quotes, as parse does.
+func (r *redactor) remember(match string) {
+	if value := strings.Trim(match, `"`); r.matched != nil && value != "" {
+		r.matched[strings.Clone(value)] = true
+	}
 }
 
 func (r *redactor) insert(at int, text string) {

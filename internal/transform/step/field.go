@@ -3,7 +3,6 @@ package step
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -28,11 +27,14 @@ type Field struct {
 	path, otherwise string
 }
 
+// Column returns the field at the top level that has this very name.
+func Column(name string) *Field { return &Field{path: gjson.Escape(name), names: []string{name}} }
+
 // FieldNamed takes a path if name starts like one. Else a.b is the member of that very name or,
 // in a record with none, b inside a.
 func FieldNamed(name string) (*Field, error) {
 	if !strings.HasPrefix(name, "$.") && !strings.HasPrefix(name, "$[") {
-		f := &Field{path: gjson.Escape(name), names: []string{name}}
+		f := Column(name)
 		if strings.Contains(name, ".") {
 			f.otherwise = strings.ReplaceAll(f.path, `\.`, ".")
 		}
@@ -104,7 +106,7 @@ func (f *Field) String() string { return strings.Join(f.names, ".") }
 
 // Holds reports whether inner is f, or lies inside it.
 func (f *Field) Holds(inner *Field) bool {
-	return len(f.names) <= len(inner.names) && slices.Equal(f.names, inner.names[:len(f.names)])
+	return strings.HasPrefix(inner.String()+".", f.String()+".")
 }
 
 // IsColumn reports whether f is the whole of a column.

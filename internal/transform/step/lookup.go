@@ -10,14 +10,14 @@ import (
 	"github.com/snapship/snapship/internal/option"
 )
 
-// CheckColumns says what is wrong if a file with these columns cannot have f.
-func (f *Field) CheckColumns(columns []string) error {
+// IsIn reports whether a file with these columns can have f.
+func (f *Field) IsIn(columns []string) bool {
 	outer, _, _ := strings.Cut(f.names[0], ".")
-	if slices.Contains(columns, f.names[0]) || f.otherwise != "" && slices.Contains(columns, outer) {
-		return nil
-	}
-	return fmt.Errorf("needs the column %q, which the file lacks%s", f, f.suggest(f.String(), columns))
+	return slices.Contains(columns, f.names[0]) || f.otherwise != "" && slices.Contains(columns, outer)
 }
+
+// Suggest returns advice for a message about columns that lack f.
+func (f *Field) Suggest(columns []string) string { return f.suggest(f.String(), columns) }
 
 // suggest names the nearest of names, or else the first few.
 func (f *Field) suggest(wrong string, names []string) string {
@@ -39,30 +39,30 @@ func (f *Field) suggest(wrong string, names []string) string {
 type Lookup struct {
 	*Field
 	Found bool
-	// Missed is set by the first record that lacked the field, and so is Advice.
+	// Missed is set by a record that lacked the field, and Advice says which field may be meant.
 	Missed bool
 	Advice string
 }
+
+// Absent reports whether records came, and none had a field that its step expects.
+func (l *Lookup) Absent() bool { return l.Missed && !l.Found && !l.Optional }
 
 // In is Field.In, and remembers the outcome.
 func (l *Lookup) In(r View) gjson.Result {
 	found := l.Field.In(r)
 	l.Found = l.Found || found.Exists()
-	l.miss(r)
-	return found
-}
-
-// miss takes note that r lacks the field, unless the field was found.
-func (l *Lookup) miss(r View) {
 	if !l.Found && !l.Missed {
 		l.Missed, l.Advice = true, l.adviceFrom(r)
 	}
+	return found
 }
+
+const adviceText = "; the records are text, whose only field is $.message"
 
 // adviceFrom looks for a similar name at the place where r leaves the way to f.
 func (f *Field) adviceFrom(r View) string {
 	if !r.Object {
-		return "; the records are text, whose only field is $.message"
+		return adviceText
 	}
 	way, parent := f.names, gjson.Parse(r.Text)
 	if f.otherwise != "" {

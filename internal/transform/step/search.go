@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/snapship/snapship/internal/event"
 )
 
@@ -84,9 +86,15 @@ type Search struct {
 	// Clash is set by Find if the record has an avoided name.
 	Clash bool
 
-	root    *node
-	lookups []Lookup
+	root   *node
+	parsed bool
+	// searching is set until each of lookups is found. There is a doubter for each.
+	searching bool
+	lookups   []Lookup
+	doubters  []doubter
+
 	text    string
+	object  bool
 	matches []Match
 	// repeat is a field's name with a number, as in salary_2.
 	repeat string
@@ -99,12 +107,16 @@ type Search struct {
 
 // For starts one file, whose lookups are those of the selector's fields.
 func (s *Selector) For(file File) *Search {
-	return &Search{root: &s.root, lookups: file.Lookups, header: file.Header}
+	search := &Search{root: &s.root, parsed: file.Parsed, searching: true, lookups: file.Lookups, header: file.Header}
+	for _, l := range file.Lookups {
+		search.doubters = append(search.doubters, newDoubter(l.Field, file.Lookups))
+	}
+	return search
 }
 
 // Find returns the matches in order. They are valid until the next call.
 func (s *Search) Find(r View) []Match {
-	s.text, s.matches, s.Clash, s.repeat = r.Text, s.matches[:0], false, ""
+	s.text, s.object, s.matches, s.Clash, s.repeat = r.Text, r.Object, s.matches[:0], false, ""
 	if r.Object {
 		if isRow := s.inRow(r.Text); !isRow {
 			s.inObject(skipSpace(r.Text, 0), s.root)
@@ -114,12 +126,6 @@ func (s *Search) Find(r View) []Match {
 	} else {
 		s.Clash = n != nil && n.avoided
 	}
-	for _, m := range s.matches {
-		s.lookups[m.Field].Found = true
-	}
-	for i := range s.lookups {
-		s.lookups[i].miss(r)
-	}
 	return s.matches
 }
 
@@ -127,7 +133,13 @@ func (s *Search) Find(r View) []Match {
 // values may also stand under other names.
 func (s *Search) FindPrivate(rec *event.Record) []Match {
 	matches := s.Find(ViewOf(rec))
+	unread := !rec.Object && !s.parsed && len(matches) == 0
+	if s.searching {
+		s.confirm(unread)
+	}
 	switch {
+	case unread && !s.lookups[0].Optional:
+		rec.Reject = "the record is text with no fields, so it may hold a value that must be removed: check mode"
 	case rec.Surplus:
 		rec.Reject = "the row has more cells than columns, so a value that must be removed may be in another column"
 	case rec.Short && !s.lookups[0].Optional:
@@ -138,6 +150,28 @@ func (s *Search) FindPrivate(rec *event.Record) []Match {
 		return matches
 	}
 	return nil
+}
+
+// confirm takes note of the fields that the last record had, and of names that may be meant by the others.
+func (s *Search) confirm(unread bool) {
+	for _, m := range s.matches {
+		s.lookups[m.Field].Found = true
+	}
+	s.searching = false
+	for i := range s.lookups {
+		l := &s.lookups[i]
+		if l.Found || l.Optional {
+			continue
+		}
+		l.Missed, s.searching = true, true
+		switch {
+		case l.Advice != "":
+		case unread:
+			l.Advice = adviceText
+		case s.object:
+			l.Advice = s.doubters[i].in(gjson.Parse(s.text), 0)
+		}
+	}
 }
 
 // inObject returns the place after the object, as inValue does after the value.
@@ -156,7 +190,8 @@ func (s *Search) inMember(name string, start, value int, parent *node) (end int)
 		s.matches = append(s.matches, Match{n.field, start, value, end, parent != s.root})
 		return end
 	}
-	if parent.isRepeat(name) {
+	// The message inside a parsed message is no second copy of it.
+	if parent.isRepeat(name) && (!s.parsed || name != TextField+"_2") {
 		s.repeat = name
 	}
 	if n == nil {

@@ -31,6 +31,8 @@ type Step struct {
 	// Columns returns the columns after the step, or nil if they depend on the record.
 	// It is nil for a step that adds and removes none.
 	Columns func(before []string) []string
+	// NewNames has a name for each of Fields, if the step renames them.
+	NewNames []string
 	// Private is set if what the step removes must not leave the host: the values of Fields or,
 	// with no Fields, something in any of them.
 	Private bool
@@ -49,6 +51,8 @@ type File struct {
 	Header   *Header
 	// Lookups has one for each of Step.Fields. A step that drops records reads through them.
 	Lookups []Lookup
+	// Parsed is set if an earlier step copies fields out of another.
+	Parsed bool
 }
 
 // Func works on one record that is no reject, and reports whether it is kept. It may point
