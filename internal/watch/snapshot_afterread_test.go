@@ -8,6 +8,7 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/afterread"
+	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
@@ -200,6 +201,17 @@ func TestMoveIsFinishedAfterACrash(t *testing.T) {
 		r.onceOK()
 		r.expectFiles(".", "archive")
 		r.expectFiles("archive", "a")
+	})
+}
+
+func TestDeleteIsFinishedAfterACrashWithTheFileAside(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.write("a", "a\n")
+		r.onceOK("a")
+		r.rename("a", ".snapship-"+content.HashBytes([]byte("a"))+".part")
+		r.source.AfterRead.Delete = true
+		r.onceOK()
+		r.expectFiles(".")
 	})
 }
 

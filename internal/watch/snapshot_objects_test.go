@@ -120,6 +120,27 @@ func TestAfterReadOnObjects(t *testing.T) {
 	r.expectKeys("bad.pdf")
 }
 
+func TestKeepPathForObjects(t *testing.T) {
+	for glob, want := range map[string][]string{
+		"in/**.log": {"done/a.log", "done/acme/2026/a.log", "done/b +%ü/a.log"},
+		"in/":       {"done/a.log", "in/acme/2026/a.log", "in/b +%ü/a.log"},
+		"in/ac**":   {"done/acme/2026/a.log", "in/a.log", "in/b +%ü/a.log"},
+		"**":        {"done/in/a.log", "done/in/acme/2026/a.log", "done/in/b +%ü/a.log"},
+	} {
+		t.Run(glob, func(t *testing.T) {
+			r := newBucketRig(t, "s3", glob)
+			r.source.AfterRead.MoveTo, r.source.AfterRead.KeepPath = "s3://"+r.cloud.Bucket+"/done", true
+			for _, key := range []string{"in/a.log", "in/acme/2026/a.log", "in/b +%ü/a.log"} {
+				r.upload(key, key)
+			}
+			r.once()
+			r.take()
+			r.onceOK()
+			r.expectKeys(want...)
+		})
+	}
+}
+
 func TestFirstStartWaitsUntilTheBucketIsListed(t *testing.T) {
 	r := newBucketRig(t, "s3", "*")
 	r.source.SkipExisting = true

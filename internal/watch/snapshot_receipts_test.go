@@ -72,6 +72,7 @@ func TestQueuedFileThatGoesAwayIsAccountedFor(t *testing.T) {
 	}{
 		"deleted":    {func(r *rig) { r.remove("b.log") }, "b.log", nil},
 		"rewritten":  {func(r *rig) { r.write("b.log", "c\n") }, "b.log", []string{"c"}},
+		"longer":     {func(r *rig) { r.write("b.log", "c and more\n") }, "b.log", []string{"c and more"}},
 		"renamed":    {func(r *rig) { r.rename("b.log", "c.log") }, "", []string{"b"}},
 		"compressed": {func(r *rig) { r.compress("b.log", "b.log.1.gz") }, "", []string{"b"}},
 		"touched":    {func(r *rig) { r.put("b.log", "", 0, r.stamp("b.log").Time()) }, "", []string{"b"}},
@@ -98,6 +99,18 @@ func TestQueuedFileThatGoesAwayIsAccountedFor(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestOverwrittenFileHasFailedThoughItsTurnComesBeforeTheNextScan(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.source.PollInterval = time.Hour
+		r.queueBehindAnOutage()
+		r.write("b.log", "c and more\n")
+		r.down.Store(false)
+		r.pass(2 * time.Hour)
+		r.expect("a", "c and more")
+		r.expectFailed("b.log")
+	})
 }
 
 func TestQueuedFileDoesNotAgeOut(t *testing.T) {

@@ -37,7 +37,10 @@ func (p Plan) Apply(ctx context.Context, f *os.File, file disk.File, verify func
 	if err := checkUntouched(f, file); err != nil {
 		return place, err
 	}
-	return place, os.Remove(file.Path)
+	if disk.WritersOf(f) == disk.WritersUnknown { // on a share, a rename may be a copy or change the inode
+		return place, os.Remove(file.Path)
+	}
+	return place, remove(f, file)
 }
 
 // checkUntouched makes sure that f has no writer, and still has its name, size and mtime.

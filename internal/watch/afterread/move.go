@@ -45,14 +45,26 @@ func copyTo(f *os.File, file disk.File, to string) error {
 	if err = errors.Join(err, part.Sync(), part.Close(), os.Chtimes(part.Name(), time.Time{}, file.Time())); err != nil {
 		return err
 	}
-	if err = os.Link(part.Name(), to); err == nil || errors.Is(err, fs.ErrExist) {
+	return rename(part.Name(), to)
+}
+
+// rename gives fs.ErrExist if the name is taken.
+func rename(from, to string) error {
+	switch err := os.Link(from, to); {
+	case err == nil:
+		return os.Remove(from)
+	case errors.Is(err, fs.ErrExist):
 		return err
 	}
-	// This file system has no hard links, and so no way to name a file only if the name is free.
+	return renameIfUnused(from, to) // without hard links, nothing names a file only if the name is free
+}
+
+// renameIfUnused is rename for a name that nobody else is about to take.
+func renameIfUnused(from, to string) error {
 	if _, err := os.Lstat(to); err == nil {
 		return fs.ErrExist
 	}
-	return os.Rename(part.Name(), to)
+	return os.Rename(from, to)
 }
 
 // makeDirs is os.MkdirAll, safe against power loss.

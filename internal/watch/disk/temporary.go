@@ -27,7 +27,7 @@ var temporaryName = regexp.MustCompile(`^(?s:` + strings.Join([]string{
 	`[.~]syncthing[.~].*\.tmp`,          // Syncthing
 	`\.nfs[0-9a-f]{24}|\.fuse_hidden.*`, // deleted while open
 	`\..*\.sw[a-p]|#.*#|\.#.*`,          // editors
-	`\.snapship-.*\.part`,               // afterRead's copy to another file system
+	`\.snapship-.*\.part`,               // afterRead, while it copies or deletes
 }, "|") + `)$`)
 
 var rsyncName = regexp.MustCompile(`^(?s)\..+\.[A-Za-z0-9]{6}$`)

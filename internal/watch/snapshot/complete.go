@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/snapship/snapship/internal/decode"
@@ -103,7 +104,7 @@ func (t *task) judge(start, now time.Time) verdict {
 		return last
 	}
 	unsureUntil := t.still.Add(s.UnsureSettleTime)
-	switch reason := t.inspect(s.ReadyMarker == "" && start.Before(unsureUntil)); reason {
+	switch reason := t.inspect(s.ReadyMarker == "" && !t.old(now) && start.Before(unsureUntil)); reason {
 	case "":
 		return verdict{complete: true}
 	case state.OpenForWriting:
@@ -114,10 +115,14 @@ func (t *task) judge(start, now time.Time) verdict {
 }
 
 // abandoned reports whether the file has stood still for so long that it is read whatever holds it.
-// Its own times are believed unless it was seen to change: the clock of a share may be behind.
+// Windows has no ctime, so a copy that is under way there may show the times of its original.
 func (t *task) abandoned(now time.Time) bool {
-	return now.Sub(t.still) > abandonedAfter ||
-		!t.restless && now.Sub(t.lastChange()) > abandonedAfter
+	return now.Sub(t.still) > abandonedAfter || t.old(now) && runtime.GOOS != "windows"
+}
+
+// old believes the file's own times, unless it was seen to change: the clock of a share may be behind.
+func (t *task) old(now time.Time) bool {
+	return !t.restless && now.Sub(t.lastChange()) > abandonedAfter
 }
 
 func (t *task) lastChange() time.Time { return time.Unix(0, max(t.file.Changed, t.file.Modified)) }

@@ -31,11 +31,11 @@ func (t *task) asMissing() unreadFile {
 	if t.still.IsZero() {
 		reason = t.note.reason // as an earlier scan, or process, saw it
 	}
-	waited := !t.complete && t.queued.IsZero()
-	writing := waited && (reason == state.Settling || reason == state.Changing || reason == state.OpenForWriting)
+	incomplete := !t.complete && t.queued.IsZero()
+	writing := incomplete && (reason == state.Settling || reason == state.Changing || reason == state.OpenForWriting)
 	return unreadFile{
 		File: t.file, key: t.note.key, found: t.found, list: t.of.lists,
-		withdrawn: writing || t.file.Size == 0, mayHaveGrown: writing || waited && reason == state.WritersUnknown,
+		withdrawn: writing || t.file.Size == 0, mayHaveGrown: writing || incomplete && reason == state.WritersUnknown,
 	}
 }
 

@@ -101,6 +101,9 @@ func (s *snapshots) setKey(e *entry, key state.Key) {
 
 func (s *snapshots) Load(ctx context.Context) error {
 	for r, err := range s.Watcher.Store.Live(ctx, s.Name) {
+		if r.Clean && s.Scanner != nil && !s.AfterRead.Keeps() {
+			s.Warn(ctx, "afterRead was interrupted", r.At.Path, afterread.Restore(r.At))
+		}
 		switch {
 		case err != nil:
 			return err
@@ -191,7 +194,8 @@ func (s *snapshots) restart(e *entry, f disk.File, etag string, restless bool) {
 	}
 	if t != nil && t.record == nil && !t.replacedBy(f) {
 		h = t.history
-		h.complete = h.complete && f.Stamp == e.Stamp
+		unchanged := f.Size == e.Size && f.Modified == e.Modified
+		h.complete, h.waited = h.complete && unchanged, t.waitedForTurn() && unchanged
 		if h.note != nil && f.Stamp != e.Stamp {
 			h.note.stale = true
 		}

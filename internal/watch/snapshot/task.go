@@ -50,8 +50,8 @@ type history struct {
 	before *state.Key
 	// restless means that the file changed while it was waited for.
 	restless bool
-	// complete means that the file has been complete, and waited only for its turn.
-	complete bool
+	// complete means that the file has been complete, and waited that its turn did not come at once.
+	complete, waited bool
 }
 
 func (t *task) version() drop.Version {
@@ -74,6 +74,7 @@ func (t *task) resume(r state.Record) {
 	t.note = &note{key: state.KeyOf(r.Version), reason: r.Reason}
 	if r.State == ledger.Waiting {
 		t.found, t.complete = r.Started, r.Reason == "" && r.Error == ""
+		t.waited = t.complete
 	}
 }
 
@@ -84,9 +85,13 @@ func (t *task) replacedBy(f disk.File) bool {
 	case !t.complete || t.file.Size == 0 || f.Size == t.file.Size && f.Modified == t.file.Modified:
 		return false
 	case f.Inode == t.file.Inode && f.Size > t.file.Size:
-		return !t.queued.IsZero() && time.Since(t.queued) > time.Second
+		return t.waitedForTurn()
 	}
 	return true
+}
+
+func (t *task) waitedForTurn() bool {
+	return t.waited || !t.queued.IsZero() && time.Since(t.queued) > time.Second
 }
 
 func (t *task) start(now time.Time) {
@@ -164,7 +169,7 @@ func (t *task) Ran(err error) queue.Verdict {
 		s.restart(e, e.File, t.etag, true)
 	case err != nil:
 		// A file that cannot be read, such as a SAP file that ends inside a record, may yet be completed.
-		t.outdated, t.complete = false, false
+		t.outdated, t.complete, t.waited = false, false, false
 		return watch.VerdictOn(err)
 	default:
 		s.Warnings.Clear(e.Path)
