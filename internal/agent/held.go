@@ -55,7 +55,7 @@ func withHeld(shipped catalog.Lister, held ledger.Store) catalog.Lister {
 // ForDismissal returns a catalog for each command that has run here, whose Ledger takes its dismissals.
 func (s *State) ForDismissal() (catalogs []*catalog.Catalog, err error) {
 	if s.Ledger != nil {
-		catalogs = append(catalogs, &catalog.Catalog{Ledger: s.Ledger, Found: s.Found, Unavailable: s.Unavailable})
+		catalogs = append(catalogs, &catalog.Catalog{Ledger: s.Ledger, Found: s.Found})
 	}
 	if s.ship == nil {
 		return catalogs, nil
@@ -68,7 +68,7 @@ func (s *State) ForDismissal() (catalogs []*catalog.Catalog, err error) {
 		}
 		held, s.Closers = writable, append(s.Closers, writable)
 	}
-	return append(catalogs, &catalog.Catalog{Ledger: held, Found: itemsOf(s.ship), Unavailable: func(ledger.Item) bool { return false }}), nil
+	return append(catalogs, &catalog.Catalog{Ledger: held, Found: itemsOf(s.ship)}), nil
 }
 
 func isDismissed(ctx context.Context, store ledger.Store, id drop.ID) bool {

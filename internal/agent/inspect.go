@@ -57,7 +57,6 @@ func (s *State) open(dataDirectory string, access Access) error {
 		return unlessMissing(err)
 	}
 	s.Found, s.Closers = foundBy(s.run), append(s.Closers, s.run)
-	s.Unavailable = func(item ledger.Item) bool { return item.Error == state.Away.Text() }
 
 	openLedger := sqlite.Inspect
 	if access == ReadWrite {

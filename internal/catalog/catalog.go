@@ -25,9 +25,6 @@ type Catalog struct {
 	Followed []string
 	// Found lists the files that `run` has found. The ledger may have them too, and then knows better.
 	Found Lister
-	// Unavailable reports whether a found file cannot be tried at present. Its reason is
-	// then newer than the ledger's, which is that of the last try.
-	Unavailable func(ledger.Item) bool
 	// Shipped lists the files of `ship`.
 	Shipped Lister
 

@@ -116,7 +116,7 @@ func (c *Catalog) segmentQueries(q ledger.Query) (queries []ledger.Query) {
 func (c *Catalog) EachItem(ctx context.Context, s Selection, visit func(ledger.Item) error) error {
 	reasons := map[drop.ID]string{}
 	err := c.eachFound(ctx, s, visit, func(item ledger.Item) {
-		if c.Unavailable(item) {
+		if item.Away { // whatever the last try said may be long over
 			reasons[item.File.ID()] = item.Error
 		}
 	})

@@ -61,6 +61,8 @@ type Item struct {
 	Error string `json:"error,omitzero"`
 	// Gone is set if the file failed by not being there.
 	Gone bool `json:"gone,omitzero"`
+	// Away is set by a watcher on a waiting file whose directory is gone. No ledger stores it.
+	Away bool `json:"-"`
 	// Archived is set if it failed because its object must first be restored.
 	Archived bool `json:"archived,omitzero"`
 	// Gap is set for a segment whose bytes were seen on the edge host and could not be sent.

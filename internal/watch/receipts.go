@@ -21,7 +21,10 @@ func Receipts(ctx context.Context, store state.Store, states ...ledger.State) it
 	}
 	return func(yield func(ledger.Item, error) bool) {
 		for r, err := range store.All(ctx, states...) {
-			item := ledger.Item{File: r.Version, SHA256: r.SHA256(), State: r.State, Error: reason(r), Started: r.Started, Finished: r.Finished}
+			item := ledger.Item{File: r.Version, SHA256: r.SHA256(), State: r.State, Error: cmp.Or(r.Error, r.Reason.Text()), Started: r.Started, Finished: r.Finished}
+			if r.State == ledger.Waiting && !r.Missing.IsZero() && !Remote(r.Path) && EmptyDir(r.At.Path) {
+				item.Away, item.Error = true, state.Away.Text()
+			}
 			switch {
 			case err != nil:
 			case r.Tail != nil && !r.Listed():
@@ -37,15 +40,6 @@ func Receipts(ctx context.Context, store state.Store, states ...ledger.State) it
 			}
 		}
 	}
-}
-
-// reason is the record's Error, unless the file has since gone with its directory: whatever held it up
-// before may be long over.
-func reason(r state.Record) string {
-	if r.State == ledger.Waiting && !r.Missing.IsZero() && !Remote(r.Path) && EmptyDir(r.At.Path) {
-		return state.Away.Text()
-	}
-	return cmp.Or(r.Error, r.Reason.Text())
 }
 
 // MayReturn reports whether a missing file's absence could be that of its file system.
