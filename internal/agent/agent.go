@@ -15,6 +15,7 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/state/statedb"
 )
 
 // Options say what an Agent watches, and where the files go.
@@ -44,11 +45,11 @@ type Options struct {
 type OptionError struct{ error }
 
 // ErrRunning means that another process is using the data directory.
-var ErrRunning = state.ErrLocked
+var ErrRunning = statedb.ErrLocked
 
 // Agent watches the sources of one host.
 type Agent struct {
-	store    *state.DB
+	store    *statedb.DB
 	totals   *totals
 	history  *history
 	problems openProblems
@@ -67,9 +68,9 @@ type reload struct {
 
 // Open locks the data directory until Close. It reads no source yet.
 func Open(ctx context.Context, opts Options) (*Agent, error) {
-	openState := state.Open
+	openState := statedb.Open
 	if opts.DryRun != nil {
-		openState = state.Scratch
+		openState = statedb.Scratch
 	}
 	store, err := openState(opts.Watch.DataDirectory, opts.Purpose)
 	if err != nil {

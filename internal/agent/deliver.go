@@ -13,7 +13,7 @@ import (
 	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/sink"
 	"github.com/snapship/snapship/internal/watch"
-	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/state/statedb"
 )
 
 // Delivery says how `run` reads files, and where their events go.
@@ -29,7 +29,7 @@ type deliverer struct {
 	worker  *ingest.Worker
 	ledger  *sqlite.Store
 	opts    watch.Options
-	state   *state.DB
+	state   *statedb.DB
 	routes  routes
 	log     *slog.Logger
 	totals  *totals
@@ -39,7 +39,7 @@ type deliverer struct {
 
 func ledgerPath(dataDirectory string) string { return filepath.Join(dataDirectory, "ledger.db") }
 
-func newDeliverer(opts Options, store *state.DB, totals *totals, history *history) (*deliverer, error) {
+func newDeliverer(opts Options, store *statedb.DB, totals *totals, history *history) (*deliverer, error) {
 	sinks, err := opts.Delivery.OpenSinks()
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/snapship/snapship/internal/ledger/sqlite"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/state/statedb"
 	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
@@ -28,7 +29,7 @@ type State struct {
 	catalog.Catalog
 	// Held has the files of which `ship` has held something back. It is nil if there never was one.
 	Held      ledger.Store
-	run, ship *state.DB
+	run, ship *statedb.DB
 	directory string
 	access    Access
 	finder    trackers.Finder
@@ -44,7 +45,7 @@ func Inspect(dataDirectory string, access Access) (*State, error) {
 }
 
 func (s *State) open(dataDirectory string, access Access) error {
-	shipped, err := state.Inspect(dataDirectory, state.Ship)
+	shipped, err := statedb.Inspect(dataDirectory, state.Ship)
 	if err == nil {
 		s.ship, s.Shipped, s.Closers = shipped, itemsOf(shipped), append(s.Closers, shipped)
 		if err := s.openHeld(); err != nil {
@@ -53,7 +54,7 @@ func (s *State) open(dataDirectory string, access Access) error {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if s.run, err = state.Inspect(dataDirectory, state.Run); err != nil {
+	if s.run, err = statedb.Inspect(dataDirectory, state.Run); err != nil {
 		return unlessMissing(err)
 	}
 	s.Found, s.Closers = foundBy(s.run), append(s.Closers, s.run)
@@ -76,7 +77,7 @@ func unlessMissing(err error) error {
 	return err
 }
 
-func itemsOf(store *state.DB) catalog.Lister {
+func itemsOf(store *statedb.DB) catalog.Lister {
 	return func(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Item, error] {
 		if q.Rejected { // a watcher knows of none
 			return func(func(ledger.Item, error) bool) {}
@@ -86,7 +87,7 @@ func itemsOf(store *state.DB) catalog.Lister {
 }
 
 // foundBy is itemsOf for `run`, which keeps files under the names of their routes.
-func foundBy(store *state.DB) catalog.Lister {
+func foundBy(store *statedb.DB) catalog.Lister {
 	return func(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Item, error] {
 		return func(yield func(ledger.Item, error) bool) {
 			stored, err := store.Routes(ctx)

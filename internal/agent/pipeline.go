@@ -11,6 +11,7 @@ import (
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/state/statedb"
 	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
@@ -58,7 +59,7 @@ func (a *Agent) openPipeline(ctx context.Context, opts Options) (err error) {
 }
 
 // openWatcher stores the config's routes only once the watcher has accepted that config.
-func (p *pipeline) openWatcher(ctx context.Context, command watch.Command, store *state.DB) error {
+func (p *pipeline) openWatcher(ctx context.Context, command watch.Command, store *statedb.DB) error {
 	ctx = context.WithoutCancel(ctx) // a stop is no fault
 	var items ledger.Store
 	if p.deliverer != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/retry"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/state/statedb"
 	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
@@ -38,7 +39,7 @@ var ErrIncomplete = errors.New("not everything was sent")
 // process has the data directory; that process then sends them. The options are loaded
 // only when they are needed, since an operator's shell may lack the sinks' secrets.
 func Replay(ctx context.Context, dataDirectory string, load func() (Options, error), items []ledger.Item) error {
-	store, err := state.Open(dataDirectory, state.Run)
+	store, err := statedb.Open(dataDirectory, state.Run)
 	if err != nil {
 		return err
 	}

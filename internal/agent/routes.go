@@ -10,6 +10,7 @@ import (
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/state/statedb"
 	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
@@ -65,7 +66,7 @@ func (rs routes) job(file drop.File) ingest.Job {
 
 // find opens an item's file with the help of any route of its source: the item's own may
 // have come or gone since.
-func (rs routes) find(ctx context.Context, finder *trackers.Finder, opts watch.Options, store *state.DB, v drop.Version) (drop.Opener, error) {
+func (rs routes) find(ctx context.Context, finder *trackers.Finder, opts watch.Options, store *statedb.DB, v drop.Version) (drop.Opener, error) {
 	open, err := finder.Find(ctx, opts, store, v)
 	for _, route := range rs.of(v.Source) {
 		if isExtra(route) && errors.Is(err, drop.ErrGone) {

@@ -15,6 +15,7 @@ import (
 	"github.com/snapship/snapship/internal/ledger/sqlite"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/state/statedb"
 )
 
 // routing is the way from the stored routes to those of a config.
@@ -30,7 +31,7 @@ type routing struct {
 }
 
 // planRoutes changes nothing. items may be nil.
-func planRoutes(ctx context.Context, opts Options, store *state.DB, items ledger.Store) (*routing, error) {
+func planRoutes(ctx context.Context, opts Options, store *statedb.DB, items ledger.Store) (*routing, error) {
 	stored, err := store.Routes(ctx)
 	if err != nil {
 		return nil, err
@@ -145,7 +146,7 @@ func (p *routing) add(source watch.Source, files string, sinks []string, before 
 }
 
 // apply stores the plan. The ledger goes first, since its part may be repeated after a crash.
-func (p *routing) apply(ctx context.Context, opts Options, store *state.DB) error {
+func (p *routing) apply(ctx context.Context, opts Options, store *statedb.DB) error {
 	for name, former := range p.renamed {
 		opts.Log.Info("this source has the files and sinks of one that has left the config, and goes on in its place", "source", name, "formerly", former)
 		if err := renameItems(ctx, opts, former, name); err != nil {

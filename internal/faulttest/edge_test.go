@@ -15,6 +15,7 @@ import (
 	"github.com/snapship/snapship/internal/watch/afterread"
 	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/state/statedb"
 	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
@@ -124,7 +125,7 @@ func (w *world) watch(ctx context.Context, f *file, dataDirectory string) {
 	if w.local {
 		purpose, handler = state.Run, w.awaitDelivery
 	}
-	store, err := state.Open(dataDirectory, purpose)
+	store, err := statedb.Open(dataDirectory, purpose)
 	if err != nil {
 		w.t.Fatal(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/afterread"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/state/statedb"
 	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
@@ -23,7 +24,7 @@ func TestAfterReadActsThoughTheUploadWasNeverRecorded(t *testing.T) {
 		}
 	}
 	pass := func(ctx context.Context, handler watch.Handler) (stillThere bool) {
-		store, err := state.Open(data, state.Ship)
+		store, err := statedb.Open(data, state.Ship)
 		must(err)
 		defer store.Close()
 		source := watch.Source{Name: "s", Include: []string{path}, AfterRead: afterread.Action{Delete: true}}

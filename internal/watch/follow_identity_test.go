@@ -17,6 +17,7 @@ import (
 	"github.com/snapship/snapship/internal/drop/droptest"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/state/statedb"
 	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
@@ -535,7 +536,7 @@ func TestSegmentsAreFoundInACompressedArchive(t *testing.T) {
 		}
 		slices.SortFunc(segments, func(a, b drop.Version) int { return int(a.Offset - b.Offset) })
 
-		store, err := state.Inspect(r.data, r.purpose)
+		store, err := statedb.Inspect(r.data, r.purpose)
 		r.must(err)
 		defer store.Close()
 		var finder trackers.Finder

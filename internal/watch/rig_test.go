@@ -26,6 +26,7 @@ import (
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/state/statedb"
 	"github.com/snapship/snapship/internal/watch/trackers"
 )
 
@@ -172,11 +173,11 @@ func (r *rig) options() watch.Options {
 	return watch.Options{Host: "erp-01", DataDirectory: r.data, Sources: append([]watch.Source{r.source}, r.others...)}
 }
 
-func (r *rig) prepare(once bool) *state.DB {
+func (r *rig) prepare(once bool) *statedb.DB {
 	r.Helper()
-	open := state.Open
+	open := statedb.Open
 	if r.dryRun {
-		open = state.Scratch
+		open = statedb.Scratch
 	}
 	store, err := open(r.data, r.purpose)
 	r.must(err)
@@ -259,7 +260,7 @@ func (r *rig) expectSaid(times int, text string) {
 
 func (r *rig) receipts() (items []ledger.Item) {
 	r.Helper()
-	store, err := state.Inspect(r.data, r.purpose)
+	store, err := statedb.Inspect(r.data, r.purpose)
 	r.must(err)
 	defer store.Close()
 	for item, err := range watch.Receipts(r.Context(), store) {

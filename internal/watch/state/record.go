@@ -1,3 +1,5 @@
+// Package state defines what a watcher remembers of each file, and the Store that keeps it.
+// It may import content, disk, ledger and the leaves, and no database: config links it.
 package state
 
 import (

@@ -1,7 +1,5 @@
 package state
 
-import "github.com/snapship/snapship/internal/ledger"
-
 // Steps are the three writes that nearly every snapshot needs. Each does what Get and Put
 // could, in one short statement: with small files, the state is most of the work.
 type Steps interface {
@@ -11,26 +9,4 @@ type Steps interface {
 	SetHash(key Key, r Record) (set bool, err error)
 	// End saves what the end of a hand-over changes in a record.
 	End(Key, Record) error
-}
-
-func (t tx) AddUnread(key Key, r Record) (bool, error) {
-	added, err := t.exec("INSERT OR IGNORE INTO files ("+columns+`, version, live)
-		VALUES (?1,?2,?4,?5,?6,?7,'',0,'','', '',?8,?6,?5,?9,?10,0,0,0, ?11,?12,'',0,?13,0, ?3,1)`,
-		key.Source, key.Path, key.Version, r.Host, r.At.Modified, r.Size, r.Revision,
-		r.At.Literal, r.At.Changed, int64(r.At.Inode), string(r.State), string(r.Reason), nanos(r.Started))
-	return added > 0, err
-}
-
-func (t tx) SetHash(key Key, r Record) (bool, error) {
-	set, err := t.exec(`UPDATE files SET hash = ?4, reason = '', error = '' WHERE source = ?1 AND path = ?2 AND version = ?3
-		AND state = '`+string(ledger.Waiting)+`' AND missing = 0 AND at_changed = ?5 AND NOT EXISTS (SELECT 1 FROM files INDEXED BY strays
-			WHERE missing > 0 AND NOT removed AND source = ?1 AND at_modified / 1000000000 = ?6)`,
-		key.Source, key.Path, key.Version, r.Hash, r.At.Changed, r.At.Modified/1e9)
-	return set > 0, err
-}
-
-func (t tx) End(key Key, r Record) error {
-	_, err := t.exec(`UPDATE files SET state = ?4, clean = ?5, finished = ?6, reason = '', error = ''
-		WHERE source = ?1 AND path = ?2 AND version = ?3`, key.Source, key.Path, key.Version, string(r.State), r.Clean, nanos(r.Finished))
-	return err
 }

@@ -1,4 +1,4 @@
-package state
+package statedb
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/localdb"
+	"github.com/snapship/snapship/internal/watch/state"
 )
 
 // Times are in nanoseconds, and 0 is none. at_path is empty while it equals path.
@@ -46,17 +47,17 @@ const (
 	byKey         = " WHERE source = ? AND path = ? AND version = ?"
 )
 
-// tx is a Tx.
+// tx is a state.Tx.
 type tx struct {
 	get  func(query string, args []any, dest ...any) error
 	exec func(query string, args ...any) (changed int64, err error)
 }
 
-func (t tx) Get(key Key) (Record, error) {
+func (t tx) Get(key state.Key) (state.Record, error) {
 	return t.record(selectRecords+byKey, key.Source, key.Path, key.Version)
 }
 
-func (t tx) Stray(q StrayQuery) (Record, error) {
+func (t tx) Stray(q state.StrayQuery) (state.Record, error) {
 	query := selectRecords + ` INDEXED BY strays WHERE missing > 0 AND NOT removed AND source = ?1
 		AND at_modified / 1000000000 = ?2 / 1000000000 AND (at_modified = ?2 OR ?2 % 1000000000 = 0) AND stream = ''`
 	args := []any{q.Source, q.Modified}
@@ -72,15 +73,15 @@ func (t tx) Stray(q StrayQuery) (Record, error) {
 	return t.record(query+" LIMIT 1", args...)
 }
 
-func (t tx) record(query string, args ...any) (Record, error) {
+func (t tx) record(query string, args ...any) (state.Record, error) {
 	r, err := scanRecord(func(dest ...any) error { return t.get(query, args, dest...) })
 	if errors.Is(err, sql.ErrNoRows) {
-		return Record{}, nil
+		return state.Record{}, nil
 	}
 	return r, err
 }
 
-func (t tx) Put(r Record) (err error) {
+func (t tx) Put(r state.Record) (err error) {
 	var tail []byte
 	if r.Tail != nil {
 		if tail, err = json.Marshal(r.Tail); err != nil {
@@ -93,11 +94,11 @@ func (t tx) Put(r Record) (err error) {
 	_, err = t.exec("REPLACE INTO files ("+columns+", version, live) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
 		r.Source, r.Path, r.Host, r.Modified.UnixNano(), r.Size, r.Revision, r.Stream, r.Offset, r.Hash, string(tail),
 		r.At.Path, r.At.Literal, r.At.Size, r.At.Modified, r.At.Changed, int64(r.At.Inode), r.Packed, nanos(r.Missing), r.Removed,
-		string(r.State), string(r.Reason), r.Error, r.Clean, nanos(r.Started), nanos(r.Finished), KeyOf(r.Version).Version, r.Live())
+		string(r.State), string(r.Reason), r.Error, r.Clean, nanos(r.Started), nanos(r.Finished), state.KeyOf(r.Version).Version, r.Live())
 	return err
 }
 
-func scanRecord(scan func(dest ...any) error) (r Record, err error) {
+func scanRecord(scan func(dest ...any) error) (r state.Record, err error) {
 	var tail string
 	var modified, inode, missing, started, finished int64
 	err = scan(&r.Source, &r.Path, &r.Host, &modified, &r.Size, &r.Revision, &r.Stream, &r.Offset, &r.Hash, &tail,
@@ -111,7 +112,7 @@ func scanRecord(scan func(dest ...any) error) (r Record, err error) {
 	return r, err
 }
 
-func (t tx) Delete(key Key) error {
+func (t tx) Delete(key state.Key) error {
 	_, err := t.exec("DELETE FROM files"+byKey, key.Source, key.Path, key.Version)
 	return err
 }

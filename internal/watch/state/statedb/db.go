@@ -1,5 +1,6 @@
-// Package state keeps what a watcher remembers in SQLite, in the data directory.
-package state
+// Package statedb keeps the watch state in SQLite, in the data directory, and holds the lock on
+// that. It may import state, localdb and what those import. The functions must not link it.
+package statedb
 
 import (
 	"context"
@@ -15,26 +16,27 @@ import (
 
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/localdb"
+	"github.com/snapship/snapship/internal/watch/state"
 )
 
 // ErrLocked means that another process is using the data directory.
 var ErrLocked = errors.New("another snapship is using this dataDirectory; stop it, or give each a dataDirectory of its own")
 
-// DB is a Store in SQLite.
+// DB is a state.Store in SQLite.
 type DB struct {
 	db      *localdb.DB
-	purpose Purpose
+	purpose state.Purpose
 	release func() error
 	// Created is the full path of the state if Open has made it, and otherwise empty.
 	Created string
 }
 
-func file(dir string, purpose Purpose) string {
+func file(dir string, purpose state.Purpose) string {
 	return filepath.Join(dir, "watch-"+string(purpose)+".db")
 }
 
 // Open locks the data directory until Close, and opens one command's state in it.
-func Open(dir string, purpose Purpose) (*DB, error) {
+func Open(dir string, purpose state.Purpose) (*DB, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("dataDirectory: %w", err)
 	}
@@ -52,7 +54,7 @@ func Open(dir string, purpose Purpose) (*DB, error) {
 	return s, err
 }
 
-func open(dir string, purpose Purpose, release func() error) (*DB, error) {
+func open(dir string, purpose state.Purpose, release func() error) (*DB, error) {
 	db, err := localdb.Open(file(dir, purpose), schema())
 	if err != nil {
 		return nil, errors.Join(err, release())
@@ -62,7 +64,7 @@ func open(dir string, purpose Purpose, release func() error) (*DB, error) {
 
 // Inspect opens the state for reading, also beside a running process. It gives
 // fs.ErrNotExist if the command has never run here.
-func Inspect(dir string, purpose Purpose) (*DB, error) {
+func Inspect(dir string, purpose state.Purpose) (*DB, error) {
 	db, err := localdb.Inspect(file(dir, purpose), schema())
 	if err != nil {
 		return nil, err
@@ -71,7 +73,7 @@ func Inspect(dir string, purpose Purpose) (*DB, error) {
 }
 
 // Scratch opens a copy of the state that Close deletes.
-func Scratch(dir string, purpose Purpose) (*DB, error) {
+func Scratch(dir string, purpose state.Purpose) (*DB, error) {
 	scratch, err := os.MkdirTemp("", "snapship-dry-run-")
 	if err != nil {
 		return nil, err
@@ -90,39 +92,39 @@ func Scratch(dir string, purpose Purpose) (*DB, error) {
 // Close closes the state and gives up the lock.
 func (s *DB) Close() error { return errors.Join(s.db.Close(), s.release()) }
 
-// Purpose implements Store.
-func (s *DB) Purpose() Purpose { return s.purpose }
+// Purpose implements state.Store.
+func (s *DB) Purpose() state.Purpose { return s.purpose }
 
-// Update implements Store.
-func (s *DB) Update(ctx context.Context, change func(Tx) error) error {
+// Update implements state.Store.
+func (s *DB) Update(ctx context.Context, change func(state.Tx) error) error {
 	return s.db.Write(ctx, func(t *localdb.Tx) error { return change(tx{t.Get, t.Exec}) })
 }
 
-// View implements Store.
-func (s *DB) View(ctx context.Context, read func(Tx) error) error {
+// View implements state.Store.
+func (s *DB) View(ctx context.Context, read func(state.Tx) error) error {
 	return read(tx{
 		get:  func(query string, args []any, dest ...any) error { return s.db.Get(ctx, query, args, dest...) },
 		exec: func(string, ...any) (int64, error) { return 0, errors.New("a view cannot write") },
 	})
 }
 
-// Live implements Store.
-func (s *DB) Live(ctx context.Context, source string) iter.Seq2[Record, error] {
+// Live implements state.Store.
+func (s *DB) Live(ctx context.Context, source string) iter.Seq2[state.Record, error] {
 	return s.records(ctx, selectRecords+" WHERE source = ? AND live", source)
 }
 
-// All implements Store.
-func (s *DB) All(ctx context.Context, states ...ledger.State) iter.Seq2[Record, error] {
+// All implements state.Store.
+func (s *DB) All(ctx context.Context, states ...ledger.State) iter.Seq2[state.Record, error] {
 	if len(states) == 0 {
 		return s.records(ctx, selectRecords)
 	}
 	return s.records(ctx, selectRecords+" WHERE stream != '' OR instr(?, state)", fmt.Sprint(states))
 }
 
-func (s *DB) records(ctx context.Context, query string, args ...any) iter.Seq2[Record, error] {
-	return func(yield func(Record, error) bool) {
+func (s *DB) records(ctx context.Context, query string, args ...any) iter.Seq2[state.Record, error] {
+	return func(yield func(state.Record, error) bool) {
 		for rows, err := range s.db.Rows(ctx, query, args...) {
-			var r Record
+			var r state.Record
 			if err == nil {
 				r, err = scanRecord(rows.Scan)
 			}
@@ -133,8 +135,8 @@ func (s *DB) records(ctx context.Context, query string, args ...any) iter.Seq2[R
 	}
 }
 
-// Closed implements Store.
-func (s *DB) Closed(ctx context.Context, source string, modified time.Time) iter.Seq2[Record, error] {
+// Closed implements state.Store.
+func (s *DB) Closed(ctx context.Context, source string, modified time.Time) iter.Seq2[state.Record, error] {
 	return s.records(ctx, selectRecords+` INDEXED BY strays WHERE missing > 0 AND NOT removed AND source = ?
 		AND at_modified / 1000000000 = ? AND stream != '' AND NOT live`, source, modified.UnixNano()/1e9)
 }

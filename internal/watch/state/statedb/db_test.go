@@ -1,4 +1,4 @@
-package state_test
+package statedb_test
 
 import (
 	"errors"
@@ -15,6 +15,7 @@ import (
 	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/disk"
 	"github.com/snapship/snapship/internal/watch/state"
+	"github.com/snapship/snapship/internal/watch/state/statedb"
 )
 
 func must(t *testing.T, err error) {
@@ -24,9 +25,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func open(t *testing.T, dir string) *state.DB {
+func open(t *testing.T, dir string) *statedb.DB {
 	t.Helper()
-	store, err := state.Open(dir, state.Ship)
+	store, err := statedb.Open(dir, state.Ship)
 	must(t, err)
 	t.Cleanup(func() { must(t, store.Close()) })
 	return store
@@ -54,7 +55,7 @@ func samples() []state.Record {
 	}}
 }
 
-func expectSamples(t *testing.T, store *state.DB) {
+func expectSamples(t *testing.T, store *statedb.DB) {
 	t.Helper()
 	must(t, store.View(t.Context(), func(tx state.Tx) error {
 		for _, want := range samples() {
@@ -73,13 +74,13 @@ func expectSamples(t *testing.T, store *state.DB) {
 
 func TestRecordsAreKept(t *testing.T) {
 	dir := t.TempDir()
-	if _, err := state.Inspect(dir, state.Ship); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := statedb.Inspect(dir, state.Ship); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("with no state: %v", err)
 	}
 	must(t, open(t, dir).Update(t.Context(), func(tx state.Tx) error {
 		return errors.Join(tx.Put(samples()[0]), tx.Put(samples()[1]), tx.Begin("files/logs"))
 	}))
-	beside, err := state.Inspect(dir, state.Ship)
+	beside, err := statedb.Inspect(dir, state.Ship)
 	must(t, err)
 	defer beside.Close()
 	expectSamples(t, beside)
@@ -94,7 +95,7 @@ func TestVersion1IsRead(t *testing.T) {
 func TestSecondProcessIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	open(t, dir)
-	if _, err := state.Open(dir, state.Run); !errors.Is(err, state.ErrLocked) {
+	if _, err := statedb.Open(dir, state.Run); !errors.Is(err, statedb.ErrLocked) {
 		t.Errorf("got %v", err)
 	}
 }
