@@ -7,29 +7,34 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
 )
 
-// maxPacking is how many frames are read and compressed at once. Each takes its
-// size in memory, and a file between two frames takes next to none.
+// maxPacking is how many frames are compressed at once, which is faster than most networks.
+// Each takes a few times its size in memory.
 const maxPacking = 4
 
 // Packer turns files into objects. It is safe for concurrent use.
 type Packer struct {
 	compressed func(head []byte) bool
 	encoder    *zstd.Encoder
-	places     chan struct{}
-	buffers    buffers
+	// ahead is how many frames of one file are in the making: one more than there are cores for.
+	ahead int
+	// places bounds that number over all files.
+	places  chan struct{}
+	buffers buffers
 }
 
 // NewPacker returns a Packer. compressed tells from a file's first bytes that it can go as it is.
 func NewPacker(compressed func(head []byte) bool) *Packer {
+	cores := min(runtime.GOMAXPROCS(0), maxPacking)
 	encoder, _ := zstd.NewWriter(nil, // these options are valid
 		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(frameSize), zstd.WithLowerEncoderMem(true),
-		zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), maxPacking)))
-	return &Packer{compressed: compressed, encoder: encoder, places: make(chan struct{}, maxPacking)}
+		zstd.WithEncoderConcurrency(cores))
+	return &Packer{compressed: compressed, encoder: encoder, ahead: cores + 1, places: make(chan struct{}, maxPacking+1)}
 }
 
 // MaxObjectSize bounds the size of the object for a file of the given size.
@@ -109,16 +114,25 @@ func (e *exactly) Read(p []byte) (n int, _ error) {
 
 const unknownSize = -1
 
-// frameMaker reads as a file's frames, and then their table.
+// frameMaker reads as a file's frames, and then their table. It reads the file in order, and
+// has several frames compressed at once.
 type frameMaker struct {
 	*Packer
 	ctx     context.Context
 	content io.Reader
 	left    int64 // bytes of the file not yet read, or unknownSize
-	frame   []byte
+	coming  []*frame
+	current *frame // whose bytes are in ready
 	table   []byte
 	ready   []byte // made and not yet read
 	err     error  // the answer once all that is ready was read
+}
+
+// frame is being compressed until done is closed.
+type frame struct {
+	done    chan struct{}
+	packed  []byte
+	rawSize int
 }
 
 func (m *frameMaker) Read(p []byte) (int, error) {
@@ -133,16 +147,34 @@ func (m *frameMaker) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// next makes a frame. After the last it asks for the end of the file, which is where
+// next returns a frame. After the last it asks for the end of the file, which is where
 // the opener vouches that nothing has changed.
 func (m *frameMaker) next() ([]byte, error) {
-	if m.left == 0 {
+	var spare []byte
+	if m.current != nil {
+		spare, m.current = m.current.packed, nil
+	}
+	for ; m.left != 0 && len(m.coming) < m.ahead; spare = nil {
+		if err := m.start(spare); err != nil {
+			return nil, err
+		}
+	}
+	if len(m.coming) == 0 {
 		if _, err := io.Copy(io.Discard, m.content); err != nil {
 			return nil, err
 		}
-		m.frame = nil // the upload may take long yet
 		return tableFrame(m.table), io.EOF
 	}
+	m.current = m.coming[0]
+	m.coming = slices.Delete(m.coming, 0, 1)
+	<-m.current.done
+	m.table = appendWords(m.table, uint32(len(m.current.packed)), uint32(m.current.rawSize))
+	return m.current.packed, nil
+}
+
+// start reads a frame's bytes, and has them compressed into spare. The frame gives up its
+// place as soon as that is done, so an upload that stalls holds none.
+func (m *frameMaker) start(spare []byte) error {
 	size := int64(frameSize)
 	if m.left != unknownSize {
 		size = min(m.left, frameSize)
@@ -150,20 +182,35 @@ func (m *frameMaker) next() ([]byte, error) {
 	if size > smallFrame {
 		select {
 		case m.places <- struct{}{}:
-			defer func() { <-m.places }()
 		case <-m.ctx.Done():
-			return nil, m.ctx.Err()
+			return m.ctx.Err()
 		}
 	}
-	raw := m.buffers.get(size)[:size]
-	defer m.buffers.put(raw)
-	raw, err := m.fill(raw)
-	if err != nil || len(raw) == 0 {
-		return nil, err
+	buffer := m.buffers.get(size)[:size]
+	release := func() {
+		m.buffers.put(buffer)
+		if size > smallFrame {
+			<-m.places
+		}
 	}
-	m.frame = m.encoder.EncodeAll(raw, m.frame[:0])
-	m.table = appendWords(m.table, uint32(len(m.frame)), uint32(len(raw)))
-	return m.frame, nil
+	raw, err := m.fill(buffer)
+	if err != nil || len(raw) == 0 {
+		release()
+		return err
+	}
+	f := &frame{done: make(chan struct{}), rawSize: len(raw)}
+	m.coming = append(m.coming, f)
+	compress := func() {
+		f.packed = m.encoder.EncodeAll(raw, spare[:0])
+		release()
+		close(f.done)
+	}
+	if size <= smallFrame {
+		compress()
+	} else {
+		go compress()
+	}
+	return nil
 }
 
 // fill returns less than raw only at the end of content whose size is not known.
