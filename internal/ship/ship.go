@@ -5,12 +5,13 @@
 package ship
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/feature/s3/manager"
@@ -58,6 +59,9 @@ type Shipper struct {
 	opts     Options
 	packer   *drop.Packer
 	uploader *manager.Uploader
+	// multiparts counts the uploads in parts that are under way.
+	multiparts atomic.Int64
+	spare      atomic.Pointer[bytes.Buffer]
 
 	mu    sync.Mutex
 	edges map[string]*ingest.Edge
@@ -68,11 +72,7 @@ type Shipper struct {
 // New returns a Shipper. It does no I/O.
 func New(client Client, opts Options) *Shipper {
 	uploader := manager.NewUploader(client, func(u *manager.Uploader) {
-		// One part is sent while the next is made; each further one would cost its size in memory.
-		u.Concurrency = 1
-		// The uploader would abort under the upload's own context, which may be what has ended.
-		u.LeavePartsOnError = true
-		// It would also send checksums to a store for which they are turned off.
+		// The uploader would send checksums to a store for which they are turned off.
 		u.RequestChecksumCalculation = client.Options().RequestChecksumCalculation
 		u.ClientOptions = append(u.ClientOptions, func(o *s3.Options) { o.HTTPClient = impatientClient{o.HTTPClient} })
 		if opts.MaxUploadRate > 0 {
@@ -130,32 +130,30 @@ func (s *Shipper) upload(ctx context.Context, file drop.File) error {
 		return err
 	}
 	defer object.Close()
-	journal := &resumer{Client: s.client, directory: s.opts.Journals, object: object}
-	_, err = s.uploader.Upload(ctx,
-		&s3.PutObjectInput{Bucket: &s.opts.Bucket, Key: &object.Key, Metadata: object.Metadata, Body: object, IfNoneMatch: aws.String("*")},
-		func(u *manager.Uploader) {
-			u.PartSize = partSize(file.Size)
-			if file.Decoded {
-				u.PartSize = partSize(file.Size * decodedGrowth)
-			}
-			if s.opts.Journals != "" {
-				u.S3 = journal
-			}
-		})
-	if err == nil {
-		journal.forget()
-		return nil
+	size := partSize(file.Size)
+	if file.Decoded {
+		size = partSize(file.Size * decodedGrowth)
 	}
-	var begun manager.MultiUploadFailure
-	if errors.As(err, &begun) {
-		err = errors.Unwrap(begun) // without the upload's id, which would make each try's message a new one
-		if s.opts.Journals == "" || exists(err) || mustStartOver(err) || errors.Is(err, drop.ErrGone) {
-			journal.forget()
-			// If this fails too, the bucket's lifecycle rule frees the parts.
-			_ = bucket.Abort(ctx, s.client, drop.Object{Bucket: s.opts.Bucket, Key: object.Key}, begun.UploadID())
+	first := new(bytes.Buffer)
+	if file.Size > size {
+		first = s.newPart(size)
+	}
+	switch err = readPart(first, object, size); {
+	case err != nil:
+	case int64(first.Len()) < size:
+		_, err = s.uploader.Upload(ctx, &s3.PutObjectInput{
+			Bucket: &s.opts.Bucket, Key: &object.Key, Metadata: object.Metadata, Body: bytes.NewReader(first.Bytes()), IfNoneMatch: aws.String("*"),
+		}, func(u *manager.Uploader) { u.PartSize = size })
+	default:
+		err = (&multipart{Shipper: s, object: object, partSize: size}).upload(ctx, first)
+		if err == nil { // else a request may still be reading it
+			s.keepPart(first)
 		}
 	}
-	return fmt.Errorf("uploading to bucket %s: %w", s.opts.Bucket, err)
+	if err != nil {
+		return fmt.Errorf("uploading to bucket %s: %w", s.opts.Bucket, err)
+	}
+	return nil
 }
 
 // partSize is the least with which the object fits S3's count of parts, however badly it compresses.
