@@ -18,6 +18,11 @@ Parameters:
     MinValue: 2
     MaxValue: 1000
     Description: How many ingest functions may send to the sinks at once.
+  BatchSize:
+    Type: Number
+    Default: 100
+    AllowedValues: [10, 100]
+    Description: How many files an ingest function takes at once. With 100, a file on a quiet queue may wait up to 20 seconds.
   MemorySize:
     Type: Number
     Default: 1024
@@ -74,6 +79,7 @@ Parameters:
 
 Conditions:
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
+  HasSmallBatches: !Equals [!Ref BatchSize, "10"]
   HasEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasBucketName: !Not [!Equals [!Ref BucketName, ""]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
@@ -275,7 +281,8 @@ Resources:
           Type: SQS
           Properties:
             Queue: !GetAtt Queue.Arn
-            BatchSize: 10
+            BatchSize: !If [HasSmallBatches, 10, 100]
+            MaximumBatchingWindowInSeconds: !If [HasSmallBatches, 0, 1] # Lambda needs a window for more than 10
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: {MaximumConcurrency: !Ref MaxConcurrency}
 

@@ -23,7 +23,7 @@ import (
 )
 
 // batchSize is the template's.
-const batchSize = 10
+const batchSize = 100
 
 func main() {
 	cloud, err := cloudtest.Start(context.Background())
@@ -44,12 +44,15 @@ func main() {
 
 	var queued []events.SQSMessage
 	routes.HandleFunc("GET /stored", func(w http.ResponseWriter, req *http.Request) {
-		var objects, size int64
+		var notified, objects, size int64
 		for object, err := range bucket.List(req.Context(), cloud.S3, cloud.Bucket, "", "") {
 			must(err)
-			objects, size = objects+1, size+object.Size
+			notified++
+			if strings.HasPrefix(object.Key, "drops/") { // and so is no heartbeat
+				objects, size = objects+1, size+object.Size
+			}
 		}
-		all, err := cloud.Receive(req.Context(), int(objects))
+		all, err := cloud.Receive(req.Context(), int(notified))
 		must(err)
 		queued = all.Records
 		fmt.Fprintln(w, objects, size)

@@ -30,7 +30,8 @@ type Lister = s3.ListObjectsV2APIClient
 // leaves that to the environment too.
 func AWSConfig(ctx context.Context, region string) (aws.Config, error) {
 	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
-		t.MaxIdleConnsPerHost = 32
+		// The ingest function has a request under way for each file of a batch, to S3 and then to DynamoDB.
+		t.MaxIdleConnsPerHost, t.MaxIdleConns = 128, 256
 		t.ResponseHeaderTimeout = time.Minute
 	})
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithHTTPClient(client), config.WithLogger(logging.Nop{}))
