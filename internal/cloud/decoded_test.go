@@ -162,6 +162,32 @@ func TestEdgeReplaySendsOnlyWhatWasHeldBack(t *testing.T) {
 	})
 }
 
+func TestEdgeReplayOfASegmentReachesEverySink(t *testing.T) {
+	test(t, func(r *rig) {
+		const head, rows = "message,pay\n", "ann,1\nM\xfcller,2\n"
+		host, file := r.edgeHost(), droptest.File("/hr.csv", []byte(head+rows))
+		file.Stream, file.Offset, file.Size = "k3", int64(len(head)), int64(len(rows))
+		file.Start = event.Position{Offset: file.Offset, Lines: 1, Head: []byte(`{"v":1,"delimiter":",","columns":["message","pay"]}`)}
+		r.sendTo("out", "other")
+		r.edge = shaped("", dropping("pay"))
+		host.ship(file, drop.Rejected)
+		r.handle(r.receive(1))
+
+		r.edge = shaped("windows-1252", dropping("pay"))
+		_, err := host.replay(file, ledger.ReplayRejects)
+		r.must(err)
+		r.other.Answer = unauthorized
+		r.handle(r.receive(1))
+		r.arrived("message", "ann", "Müller")
+		r.other.Answer = nil
+		r.sweep(time.Hour, 1)
+		r.arrivedInOther("Müller", "ann")
+		if item := r.itemFor("other"); !item.Clean() || !r.expires(item.Object) {
+			t.Errorf("got %+v", item)
+		}
+	})
+}
+
 func TestEdgeReplayOfAFileThatFailedHalfway(t *testing.T) {
 	test(t, func(r *rig) {
 		file := droptest.Hashed("/hr.zip", []byte(decodetest.Zipped(t, "a.csv", "id,pay\n1,5\n2,5\n", "b.csv", "id,wage\n3,5\n")))

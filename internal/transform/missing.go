@@ -89,7 +89,7 @@ func (c *Chain) Unconfirmed() (unconfirmed, doubted bool) {
 func (c *Chain) Confirm(note func(string)) error {
 	for s, l := range c.lookups() {
 		if s.Private && l.Absent() && l.Advice != "" {
-			return fmt.Errorf("%s needs the field %q, which no record has%s; if the name is right, set `optional: true`", s.Name, l.Field, l.Advice)
+			return fmt.Errorf("%s needs the field %q, which no record has (if that is right, set `optional: true`)%s", s.Name, l.Field, l.Advice)
 		}
 	}
 	for s, l := range c.lookups() {

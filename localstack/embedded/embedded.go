@@ -26,6 +26,8 @@ const Programs = "bin"
 type Cloud struct {
 	// Queue feeds the ingest function.
 	Queue stack.Mapping
+	// Output, if set, gets all that the functions of the next Deploy print.
+	Output *os.File
 
 	server    *kumo.Server
 	aws       stack.Cloud
@@ -64,6 +66,9 @@ func (c *Cloud) Deploy(ctx context.Context, programs string, variables []string)
 		bootstrap := exec.Command(filepath.Join(programs, strings.ToLower(id)))
 		bootstrap.Env = slices.Concat(c.aws.Environ(), function.Variables, variables)
 		bootstrap.Stdout, bootstrap.Stderr = &withoutMetrics{to: os.Stdout}, os.Stderr
+		if c.Output != nil {
+			bootstrap.Stdout, bootstrap.Stderr = c.Output, c.Output
+		}
 		running, err := startRuntime(bootstrap, function.Timeout)
 		if err == nil {
 			c.functions = append(c.functions, running)

@@ -235,19 +235,28 @@ func TestPrivateDataStaysOnTheEdgeHost(t *testing.T) {
 	}
 	settle(`its format is version \"2\"`, len(plantedFiles()))
 
+	cloud.Output, err = os.Create(filepath.Join(t.TempDir(), "functions.log"))
+	must(t, err)
+	defer cloud.Output.Close()
 	// The functions get no key: the edge host has done the hashing.
 	must(t, cloud.Deploy(t.Context(), current, []string{"SNAPSHIP_CONFIG=" + h.config()}))
 	h.snapship(0, "replay", "--cloud", "--failed")
 	settle(`"path":"`+h.dir, len(plantedFiles()))
 	h.wantPrivate("--cloud")
 
+	h.snapship(1, "verify", "--cloud", h.path("tables/latin.csv"))
 	h.configure("include: in/tables/*,", "include: in/tables/*, encoding: windows-1252,")
 	h.snapship(0, "replay", "--rejects", "latin.csv")
 	settle(`"read":3,"delivered":3`, 1)
 	if r := h.status(current)["tables/latin.csv"]; r[0]["rejected"] != 0.0 {
 		t.Errorf("after the replay, the edge host's receipt is %v", r)
 	}
+	h.snapship(0, "verify", "--cloud", h.path("tables/latin.csv"))
 	h.searchCloud(cloud)
+	logs, err := os.ReadFile(cloud.Output.Name())
+	if h.search("the functions' logs", logs); !bytes.Contains(logs, []byte("tag.xml")) {
+		t.Errorf("the functions' logs lack a failed file: %v", err)
+	}
 }
 
 // searchCloud searches every object, unpacked, and every row of the table.
