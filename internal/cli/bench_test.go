@@ -19,8 +19,12 @@ import (
 func BenchmarkAMillionReceipts(b *testing.B) {
 	const receipts = 1_000_000
 	dir := b.TempDir()
+	program := filepath.Join(dir, "snapship") // the test binary would add its own size
+	if out, err := exec.Command("go", "build", "-o", program, "../../cmd/snapship").CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
 	snapship := func(b *testing.B, args ...string) {
-		command := exec.Command("snapship", args...)
+		command := exec.Command(program, args...)
 		command.Dir = dir
 		if err := command.Run(); err != nil {
 			b.Fatal(args, err)
