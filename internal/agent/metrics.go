@@ -54,7 +54,7 @@ func (a *Agent) health() error {
 	if a.stopping.Load() {
 		return errors.New("snapship is stopping")
 	}
-	return nil
+	return a.current.Load().watcher.StateError()
 }
 
 // metricsPage writes Prometheus's text format.

@@ -86,7 +86,9 @@ func firstDelivered(item ledger.Item) time.Time {
 }
 
 func waitingSince(item ledger.Item) time.Time {
-	if item.Replay != "" { // until a replay is claimed, Started is that of the delivery before
+	// Until a replay is claimed, Started is that of the delivery before. For a segment that
+	// only the watcher knows, it is that of the whole file.
+	if !item.Due.IsZero() && (item.Replay != "" || item.Stamp == ledger.Stamp{}) {
 		return item.Due
 	}
 	return cmp.Or(item.Started, item.File.Modified)

@@ -24,6 +24,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snapship/snapship/internal/catalog"
 	"github.com/snapship/snapship/internal/cloudtest"
 	"github.com/snapship/snapship/internal/sink/sinktest"
 )
@@ -378,5 +379,26 @@ func TestAnEdgeHostUnderAnOlderPolicy(t *testing.T) {
 	expect(`^STATE.*\n(shipped .*\n){2}$`, "status")
 	if objects := aws.Objects(t); len(objects) != 2 {
 		t.Errorf("%+v", objects)
+	}
+}
+
+func TestAFollowedFileHasWaitedOnlySinceItsNewestBytes(t *testing.T) {
+	t.Parallel()
+	s := newService(t)
+	s.write("snapship.yaml", `{dataDirectory: state, sources: {a: {type: file, include: a.log}}, sinks: {out: {type: stdout}}}`)
+	s.write("a.log", "one\n")
+	s.must(s.command("run", "--once").Run())
+	found := time.Now()
+	log, err := os.OpenFile(filepath.Join(s.dir, "a.log"), os.O_APPEND|os.O_WRONLY, 0)
+	s.must(err)
+	defer log.Close()
+	_, err = log.WriteString("half a li")
+	s.must(err)
+	s.must(os.Chtimes(log.Name(), time.Time{}, time.Now()))
+	s.output("run", "--once")
+	var problem catalog.Problem
+	s.must(json.Unmarshal([]byte(s.output("status", "--check", "--json", "--max-wait", "0s")), &problem))
+	if problem.Kind != catalog.Waiting || problem.Since.Before(found) {
+		t.Errorf("found before %v: %+v", found, problem)
 	}
 }

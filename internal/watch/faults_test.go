@@ -55,6 +55,9 @@ func TestFullStateDisk(t *testing.T) {
 		r.expect("a")
 		r.expectFiles(".", "a", "b")
 		r.expectSaid(1, "no space left")
+		if r.watcher.StateError() == nil {
+			r.Error("the watcher calls itself healthy")
+		}
 
 		r.stop() // as good as a kill: the Handler's success was never saved
 		r.onRecord = nil

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/snapship/snapship/internal/ledger"
@@ -25,6 +26,9 @@ func Receipts(ctx context.Context, store state.Store, states ...ledger.State) it
 			if r.State == ledger.Waiting && !r.Missing.IsZero() && !Remote(r.Path) && EmptyDir(r.At.Path) {
 				item.Away, item.Error = true, state.Away.Text()
 			}
+			if r.Tail != nil && r.State == ledger.Waiting {
+				item.Due = unsentSince(r)
+			}
 			switch {
 			case err != nil:
 			case r.Tail != nil && !r.Listed():
@@ -40,6 +44,15 @@ func Receipts(ctx context.Context, store state.Store, states ...ledger.State) it
 			}
 		}
 	}
+}
+
+// unsentSince is since when a followed file's newest bytes have waited. Its Started is when it was found.
+func unsentSince(r state.Record) time.Time {
+	written := r.Modified
+	if r.Size == 0 { // no segment is under way
+		written = r.At.Time()
+	}
+	return slices.MaxFunc([]time.Time{r.Started, r.Finished, written}, time.Time.Compare)
 }
 
 // MayReturn reports whether a missing file's absence could be that of its file system.

@@ -27,6 +27,14 @@ func (w *Watcher) Save(ctx context.Context, change func(state.Tx) error) error {
 	return fmt.Errorf("%w: %w", errUnsaved, err)
 }
 
+// StateError is not nil while the state cannot be written. That is while the retries keep failing.
+func (w *Watcher) StateError() error {
+	if last := w.lastUnsaved.Load(); last != nil && time.Since(*last) < 2*queue.Backoff.Max {
+		return errUnsaved
+	}
+	return nil
+}
+
 // Get reads one record. It has no State if there is none.
 func (w *Watcher) Get(ctx context.Context, key state.Key) (r state.Record, err error) {
 	err = w.Store.View(ctx, func(tx state.Tx) (err error) {
