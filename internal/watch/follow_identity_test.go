@@ -3,6 +3,7 @@ package watch_test
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/drop/droptest"
 	"github.com/snapship/snapship/internal/ledger"
+	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/state"
 	"github.com/snapship/snapship/internal/watch/state/statedb"
 	"github.com/snapship/snapship/internal/watch/trackers"
@@ -561,5 +563,30 @@ func TestSegmentsAreFoundInACompressedArchive(t *testing.T) {
 		for _, i := range []int{2, 2, 4, 5} {
 			check(segments[i], openers[i])
 		}
+	})
+}
+
+func TestAnOldLogWaitsOnlySinceItsLastRecord(t *testing.T) {
+	forRunAndShip(t, "app.log", func(r *rig) {
+		r.write("app.log", "one\n")
+		r.onceOK("one")
+		r.pass(3 * time.Hour)
+		r.append("app.log", "hal")
+		if r.once().OK() {
+			r.Error("a line is held back, and the pass ended well")
+		}
+		store, err := statedb.Inspect(r.data, r.purpose)
+		r.must(err)
+		defer store.Close()
+		var receipts []ledger.Item
+		for item, err := range watch.Receipts(r.Context(), store) {
+			r.must(err)
+			receipts = append(receipts, item)
+		}
+		if len(receipts) != 1 || receipts[0].State != ledger.Waiting || time.Since(receipts[0].Started) > time.Minute {
+			r.Fatalf("the receipts are %+v", receipts)
+		}
+		r.dismissed = func(_ context.Context, v drop.Version) bool { return v.ID() == receipts[0].ID() }
+		r.onceOK()
 	})
 }

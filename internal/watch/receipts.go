@@ -36,8 +36,11 @@ func Receipts(ctx context.Context, store state.Store, states ...ledger.State) it
 			case r.Tail != nil && r.State == ledger.Done && r.Offset == 0: // no record yet, so the ledger has nothing
 			case store.Purpose() == state.Run && r.State != ledger.Waiting && r.State != ledger.Skipped:
 				continue
-			case r.Tail != nil && (store.Purpose() == state.Ship || r.State == ledger.Skipped):
-				item.File.Offset, item.File.Size, item.File.Modified = 0, r.Offset+r.Size, r.At.Time()
+			case r.Tail != nil:
+				item.File = r.Receipted(store.Purpose())
+				if r.State == ledger.Waiting { // an old log has not waited since its first line
+					item.Started = cmp.Or(r.Tail.WaitingSince, r.Started)
+				}
 			}
 			if !yield(item, err) {
 				return

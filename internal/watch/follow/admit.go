@@ -163,7 +163,7 @@ func (r *round) admit(ctx context.Context, seen *sighting, l *content.Log) error
 	if st.State == ledger.Waiting {
 		st.Tail.Seen = st.Tail.Print.End
 		_ = st.measure(l) // the first cut meets the same error, and reports it
-		st.countWaiting()
+		st.countWaiting(ctx)
 	} else if st.Reason != "" {
 		r.Counters.Add(ledger.Skipped, 1, l.Size)
 	}
@@ -199,9 +199,10 @@ func (r *round) isArchive(seen *sighting, l *content.Log) bool {
 		if st.sends() && st.seen != nil && st.seen.archiveOf.Path == followed {
 			forms = append(forms, rotation.Form(st.At.Path))
 		}
-		// A file that was truncated, and begins as before, shows no sign of it.
-		holds, _ := l.Begins(st.Tail.Print)
-		rotated = rotated || holds && st.sends() && st.At.Path == followed && !st.Tail.Complete
+		if !rotated && st.sends() && st.At.Path == followed && !st.Tail.Complete {
+			// A file that was truncated, and begins as before, shows no other sign of it.
+			rotated, _ = l.Begins(st.Tail.Print)
+		}
 	}
 	return rotated && (len(forms) == 0 || slices.Contains(forms, rotation.Form(seen.Path))) && l.Writers() != disk.HasWriter
 }
@@ -246,8 +247,8 @@ func (r *round) newStream(seen *sighting) *stream {
 
 func (r *round) begin(st *stream, seen *sighting) {
 	st.moveTo(seen)
-	r.index.add(st)
 	if st.sends() {
+		r.index.add(st)
 		r.lookAgain(seen.Modified)
 	}
 }

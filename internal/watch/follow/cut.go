@@ -78,7 +78,7 @@ func (st *stream) cut(ctx context.Context, start time.Time) {
 		st.rest()
 		return
 	}
-	st.countWaiting()
+	st.countWaiting(ctx)
 	st.wait(state.Unfinished, "")
 	f.Warnings.Log(slog.LevelInfo, "the end of the file is held back", st.At.Path, errors.New(state.Unfinished.Text()))
 }
@@ -119,6 +119,7 @@ func (st *stream) cutIn(l *content.Log, start time.Time) error {
 		}
 		if st.State == ledger.Failed {
 			st.renew()
+			tail.WaitingSince = time.Now()
 		}
 		st.Offset, st.Size, st.Modified = from, size, l.Time()
 	}

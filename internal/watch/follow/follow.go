@@ -4,7 +4,7 @@
 // A scan answers these questions in turn:
 //
 //	list.go     Which files are there, and which of them may be archives?
-//	match.go    Which file continues which stream?
+//	match.go    Which file continues which stream? clue.go has the rules.
 //	admit.go    Is a file that continues none a new log, a copy, or none of the source's?
 //	lost.go     What becomes of a stream that is nowhere?
 //	cut.go      Which bytes make the next segment?
@@ -123,7 +123,8 @@ func (f *follower) identify(ctx context.Context, start time.Time) (time.Time, er
 		return time.Time{}, err
 	}
 	r.admitAll(ctx)
-	r.endLost()
+	f.families = nil // streams have moved
+	r.endLost(ctx)
 	return r.wanted, nil
 }
 

@@ -99,7 +99,7 @@ type listing struct {
 // watch adds the names of streams to those whose archives are looked for.
 func (f *follower) watch(streams []*stream) listing {
 	l := listing{map[string]disk.Place{}, map[string]bool{}}
-	same := sameDirs{}
+	same := map[[2]string]bool{} // whether two paths lead to one directory
 	for _, st := range streams {
 		f.watched[st.Path] = st.Path
 		l.dirs[filepath.Dir(st.At.Path)], l.places[st.At.Path] = st.At.Place, true
@@ -109,7 +109,11 @@ func (f *follower) watch(streams []*stream) listing {
 		// Archives are made beside the file itself, not beside a link to it.
 		dir, name := filepath.Split(st.Tail.Target)
 		st.target = disk.Place{Path: st.Tail.Target, Literal: len(dir)}
-		if same.ask(dir, filepath.Dir(st.At.Path)) {
+		pair := [2]string{dir, filepath.Dir(st.At.Path)}
+		if _, asked := same[pair]; !asked {
+			same[pair] = sameFile(pair[0], pair[1])
+		}
+		if same[pair] {
 			st.target = st.At.Beside(name)
 		}
 		l.dirs[filepath.Dir(st.target.Path)] = st.target
@@ -118,18 +122,6 @@ func (f *follower) watch(streams []*stream) listing {
 		}
 	}
 	return l
-}
-
-// sameDirs remembers which two paths lead to one directory.
-type sameDirs map[[2]string]bool
-
-func (known sameDirs) ask(a, b string) bool {
-	same, asked := known[[2]string{a, b}]
-	if !asked {
-		same = sameFile(a, b)
-		known[[2]string{a, b}] = same
-	}
-	return same
 }
 
 func sameFile(a, b string) bool {

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"slices"
@@ -42,10 +43,10 @@ func (st *stream) searchDue(now time.Time) bool {
 }
 
 // endLost gives up the streams that had time to turn up.
-func (r *round) endLost() {
+func (r *round) endLost(ctx context.Context) {
 	for st := range r.lost {
 		if st.Size+st.unsent() > 0 {
-			st.countWaiting()
+			st.countWaiting(ctx)
 			st.wait(state.Missing, "")
 		}
 		switch {

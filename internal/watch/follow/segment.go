@@ -53,7 +53,7 @@ func (st *stream) segments() []*segment {
 func (st *stream) resume() {
 	if st.Size > 0 && st.segment == nil {
 		st.segment = st.enqueue(st.current(), &st.pending)
-		st.countWaiting()
+		st.of.Counters.Wait(&st.pending, st.Size+st.unsent())
 		if st.gapUnderWay() {
 			st.segment.Start.Offset = st.Offset
 		}
@@ -188,6 +188,7 @@ func (sg *segment) finish() {
 		st.Tail.Complete, st.behind = false, true // the next cut makes the gap
 	}
 	st.Size, st.segment = 0, nil
+	st.Tail.WaitingSince = time.Now()
 	if !st.behind {
 		st.rest()
 	}

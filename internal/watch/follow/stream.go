@@ -159,7 +159,6 @@ func (st *stream) moveTo(seen *sighting) {
 	st.Missing, st.Tail.Closed, st.Tail.Birth = time.Time{}, false, 0
 	delete(st.of.lost, st)
 	st.of.add(st)
-	st.of.families = nil
 	st.save()
 }
 
@@ -213,18 +212,29 @@ func (st *stream) fault(ctx context.Context, err error) {
 		return
 	}
 	st.retry = st.seen.nextTry()
-	st.countWaiting()
+	st.countWaiting(ctx)
 	isNew := st.of.Warn(ctx, "cannot read the file yet", st.At.Path, err)
 	if isNew {
 		st.wait("", err.Error())
 	}
 }
 
-func (st *stream) countWaiting() { st.of.Counters.Wait(&st.pending, st.Size+st.unsent()) }
+// countWaiting counts the stream as unfinished, unless it has no segment and an operator has dismissed it.
+func (st *stream) countWaiting(ctx context.Context) {
+	w := st.of.Watcher
+	if st.Size == 0 && w.Dismissed != nil && w.Dismissed(ctx, st.Receipted(w.Store.Purpose())) {
+		st.of.Counters.Done(&st.pending)
+		return
+	}
+	st.of.Counters.Wait(&st.pending, st.Size+st.unsent())
+}
 
 // wait notes why the stream waits. A failed one stays so, as that tells of a gap.
 func (st *stream) wait(reason state.Reason, detail string) {
 	if st.State != ledger.Failed && (st.State != ledger.Waiting || st.Reason != reason || st.Error != detail) {
+		if st.State != ledger.Waiting {
+			st.Tail.WaitingSince = time.Now()
+		}
 		st.State, st.Reason, st.Error = ledger.Waiting, reason, detail
 		st.save()
 	}

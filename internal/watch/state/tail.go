@@ -3,7 +3,9 @@ package state
 import (
 	"time"
 
+	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
+	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch/content"
 )
 
@@ -23,6 +25,8 @@ type Tail struct {
 	Complete bool `json:"complete,omitzero"`
 	// Held is set while an unfinished record follows Next.
 	Held Held `json:"held,omitzero"`
+	// WaitingSince is when the file last became waiting, or a segment of it was finished.
+	WaitingSince time.Time `json:"waitingSince,omitzero"`
 	// Refused holds earlier segments that the sink refuses. Later ones go ahead of them.
 	Refused []Segment `json:"refused,omitzero"`
 
@@ -87,4 +91,14 @@ func (r Record) Listed() bool {
 		return r.Missing.IsZero()
 	}
 	return r.Reason != "" || r.Error != "" || r.Tail.Role == Followed && (r.Missing.IsZero() || r.Offset+r.Size > 0)
+}
+
+// Receipted is the version in the receipt of a followed file. For run that is the segment under
+// way, since the ledger has the others.
+func (r Record) Receipted(purpose Purpose) drop.Version {
+	v := r.Version
+	if purpose == Ship || r.State == ledger.Skipped {
+		v.Offset, v.Size, v.Modified = 0, r.Offset+r.Size, r.At.Time()
+	}
+	return v
 }
