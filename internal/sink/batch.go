@@ -15,8 +15,8 @@ var backoff = retry.Backoff{First: 100 * time.Millisecond, Max: 5 * time.Second,
 const (
 	// maxHold is the longest Retry-After that a batch sits out. Its files wait out a longer one.
 	maxHold = time.Minute
-	// smallestLimit is less than any server allows a request. A 413 for less is not about size.
-	smallestLimit = 1 << 10
+	// shortGrace is how long a stop waits for a request that is not worth waiting for.
+	shortGrace = 2 * time.Second
 )
 
 // batch is the one retry loop, for all kinds of sink.
@@ -84,14 +84,10 @@ func (b *batch) persist(scope request, mode onRefusal) (refusal Reply) {
 	var failingSince time.Time
 	failures := 0
 	for scope = scope.open(); len(scope) > 0; scope = scope.open() {
-		events, size := scope.measure()
+		events, _ := scope.measure()
 		started := b.health.now()
-		answer := b.attempt(scope)
-		tooLarge := answer.Next == Halve && events == 1
-		if tooLarge {
-			answer.Next, answer.MaybeContent = GiveUp, true
-		}
-		if answer.MaybeContent && mode == rejectAlone || tooLarge && size > smallestLimit {
+		answer := b.attempt(scope).doubted(events)
+		if answer.MaybeContent && mode == rejectAlone {
 			answer = answer.asRejects(events)
 		}
 		if progress, taken := scope.settle(answer); progress {
@@ -160,13 +156,13 @@ func (b *batch) attempt(r request) Reply {
 			return Reply{Next: SendRest}
 		}
 	}
-	ctx, cancel := b.requestContext(r.cutoff())
+	ctx, cancel := b.requestContext(r.cutoff(), body)
 	defer cancel()
 	start := time.Now()
 	answer := b.target.Send(ctx, body)
 	b.latency = time.Since(start)
 	b.requests.count(answer)
-	b.health.learn(answer, size, b.latency)
+	b.health.learn(answer, size)
 	if answer.WrongEncoding && b.compressor.fallBack(body) {
 		return Reply{Next: SendRest}
 	}
@@ -175,14 +171,17 @@ func (b *batch) attempt(r request) Reply {
 
 // requestContext ends when a request is given up although its answer may still come: at the
 // cutoff or, if there is none, a grace period after the callers were told to stop.
-func (b *batch) requestContext(cutoff time.Time) (context.Context, context.CancelFunc) {
+// The grace is short if the sink has nothing of body yet, or has stopped answering.
+func (b *batch) requestContext(cutoff time.Time, body *Body) (context.Context, context.CancelFunc) {
 	if !cutoff.IsZero() {
 		return context.WithDeadlineCause(context.Background(), cutoff, errors.New("no answer before the function's deadline"))
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	stop := context.AfterFunc(b.awaited, func() {
-		if b.opts.StopGrace > 0 {
-			_ = retry.Sleep(ctx, b.opts.StopGrace+2*b.health.latestLatency()) // an answer ends the wait
+		short := min(shortGrace, b.opts.StopGrace)
+		_ = retry.Sleep(ctx, short) // an answer ends the wait
+		if body.Departed.Load() && !b.health.silent.Load() {
+			_ = retry.Sleep(ctx, b.opts.StopGrace-short)
 		}
 		cancel(errors.New("no answer before snapship stopped"))
 	})

@@ -15,8 +15,18 @@ import (
 )
 
 func TestAnEventThatIsTooLargeByItselfIsRejected(t *testing.T) {
-	r := sinktest.NewRig(t, sinktest.HTTP, sinktest.Replying(413, ""))
-	sinktest.Equal(t, "rejected", r.Send(t.Context(), "/f", strings.Repeat("x", 5000)).Rejected(), 1)
+	large := strings.Repeat("x", 5000)
+	for _, lines := range [][]string{{large, "a"}, {"a", large}} {
+		r := sinktest.NewRig(t, sinktest.HTTP, func(x *sinktest.Exchange) {
+			if x.Size > len(large) {
+				x.Reply(413, "")
+			} else {
+				x.Accept()
+			}
+		})
+		sinktest.Equal(t, "rejected", r.Send(t.Context(), "/f", lines...).Rejected(), 1)
+		sinktest.Equal(t, "messages", r.Messages(), []string{"a"})
+	}
 }
 
 func TestScatteredAnswersStayWithinALedgerItem(t *testing.T) {

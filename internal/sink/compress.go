@@ -29,6 +29,8 @@ type Body struct {
 	Chunks [][]byte
 	// Size is that of all chunks.
 	Size, Events int
+	// Departed is set by the target once the sink may have some of the body.
+	Departed atomic.Bool
 	// Encoding is the Content-Encoding, and buffer the compressed bytes; both may be unset.
 	Encoding  string
 	buffer    *bytes.Buffer

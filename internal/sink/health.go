@@ -16,8 +16,8 @@ type health struct {
 	lastProgress time.Time
 	// down is set once a batch has run out of patience while nothing else got through.
 	down bool
-	// latency is that of the latest request that got through.
-	latency time.Duration
+	// silent is set if the latest request timed out.
+	silent atomic.Bool
 
 	moments atomic.Int64
 	// taken is the start of the latest request of which the sink took an event, and nextTaken is closed at the next.
@@ -91,12 +91,6 @@ func (h *health) awaitTaken(ctx context.Context, m moment) {
 	}
 }
 
-func (h *health) latestLatency() time.Duration {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.latency
-}
-
 // worthRetrying reports whether a batch that has been failing since then should try again.
 // While the sink is down each batch gets one try, so that a thousand files do not each wait their turn.
 func (h *health) worthRetrying(since time.Time, patience time.Duration) bool {
@@ -110,13 +104,11 @@ func (h *health) worthRetrying(since time.Time, patience time.Duration) bool {
 }
 
 // learn takes the reply to a request of this size.
-func (h *health) learn(answer Reply, size int, latency time.Duration) {
+func (h *health) learn(answer Reply, size int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := time.Now()
-	if answer.Reached > 0 {
-		h.latency = latency
-	}
+	h.silent.Store(answer.TimedOut)
 	if until := now.Add(answer.RetryAfter); answer.RetryAfter > 0 && until.After(h.holdUntil) {
 		h.hold, h.holdUntil = Reply{Next: BackOff, Err: answer.Err}, until
 	}

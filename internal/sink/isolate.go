@@ -1,20 +1,16 @@
 package sink
 
-import (
-	"fmt"
-)
+import "fmt"
 
-const (
-	// maxMisses is how many refusals in a row halving may meet. As many single events are
-	// then tried, before the sink is held to refuse everything.
-	maxMisses = 20
-)
+// maxMisses is how many refusals in a row halving may meet. As many single events are
+// then tried, before the sink is held to refuse everything.
+const maxMisses = 20
 
 // search finds the events to blame for a refusal. An event is rejected only if it was
 // refused, the sink then took another one, and it was refused again by itself.
 type search struct {
 	*batch
-	// began is when the batch was refused, and checked when the sink was last seen to take an event.
+	// An event taken after began proves a few suspects. The sink was last seen to take one at checked.
 	began, checked moment
 	// misses counts the refusals since then, and last is the latest.
 	misses int
@@ -31,6 +27,9 @@ type search struct {
 func (b *batch) isolate(whole request, answer Reply) {
 	now := b.health.now()
 	s := search{batch: b, began: now, checked: now, last: answer, group: 1}
+	if open := whole.open(); answer.named && open.isEndOfFile() {
+		s.began = open[0].stream.opened // no later record can prove these, so an earlier one may
+	}
 	files := s.refusedFiles(whole.open(), answer)
 	s.misses = maxMisses // a few small requests show whether halving is worth it
 	for _, file := range files {
@@ -47,7 +46,7 @@ func (b *batch) isolate(whole request, answer Reply) {
 // refusedFiles gives each file of r a try without the others, and returns those that are left to search.
 func (s *search) refusedFiles(r request, answer Reply) (files []request) {
 	first, second, several := r.halvesByFile()
-	if !several || answer.NamesAll {
+	if !several || answer.namesAll {
 		s.note(r, answer)
 		return []request{r}
 	}
@@ -130,7 +129,7 @@ func (s *search) send(r request) Reply {
 
 // note takes r for a suspect, if the refusal can only be about its events.
 func (s *search) note(r request, answer Reply) {
-	if events, _ := r.measure(); events == 1 || events > 1 && answer.NamesAll {
+	if events, _ := r.measure(); events == 1 || events > 1 && answer.namesAll {
 		r.change(unsettled, suspected)
 		s.suspects = append(s.suspects, &suspect{events: r, ailing: answer.Next == BackOff})
 	}

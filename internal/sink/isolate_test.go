@@ -74,6 +74,60 @@ func TestASinkThatStopsTakingRejectsNothing(t *testing.T) {
 	}
 }
 
+// naming returns, by sink, an Answer that says which events are wrong.
+func naming(isWrong func(sinktest.Event) bool) map[string]func(*sinktest.Exchange) {
+	splunk := func(x *sinktest.Exchange) {
+		if at := slices.IndexFunc(x.Events, isWrong); at >= 0 {
+			x.StopAt(at, 400, 6)
+		} else {
+			x.Accept()
+		}
+	}
+	index := func(x *sinktest.Exchange) {
+		x.Items(func(e sinktest.Event) (int, string) {
+			if isWrong(e) {
+				return 400, "mapper_parsing_exception"
+			}
+			return 201, ""
+		})
+	}
+	return map[string]func(*sinktest.Exchange){sinktest.Splunk: splunk, sinktest.Elasticsearch: index}
+}
+
+func TestASinkThatBlamesEveryRecordRejectsNothing(t *testing.T) {
+	answers := naming(func(sinktest.Event) bool { return true })
+	answers[sinktest.HTTP] = sinktest.Replying(413, "")
+	for kind, answer := range answers {
+		for _, lines := range [][]string{{strings.Repeat("x", 5000)}, sinktest.Numbered(3), sinktest.Numbered(1000)} {
+			synctest.Test(t, func(t *testing.T) {
+				r := sinktest.NewRig(t, kind, answer)
+				if got := r.Send(t.Context(), "/f", lines...); !got.Suspect() || len(got.Settled) > 0 || r.Requests() > 40 {
+					t.Errorf("%s, %d lines: %+v, %v, after %d requests", kind, len(lines), got.Ack, got.Err, r.Requests())
+				}
+			})
+		}
+	}
+}
+
+func TestBlamedRecordsAreRejectedWhereverTheyStand(t *testing.T) {
+	for kind, answer := range naming(isPoison) {
+		for bad := range 15 { // four records, of which one at least is good
+			for _, size := range []int{100_000, 300} {
+				synctest.Test(t, func(t *testing.T) {
+					lines, good := poisoned(4, func(i int) bool { return bad>>i&1 == 1 })
+					r := sinktest.NewRig(t, fmt.Sprint(kind, ", maxEventSize: 1000, maxBatchSize: ", size), answer)
+					got := r.Send(t.Context(), "/f", lines...)
+					sinktest.Equal(t, "messages", r.Messages(), good)
+					if size == 300 && bad != 8 {
+						return // a whole batch of them waits for a later record
+					}
+					sinktest.Equal(t, fmt.Sprint("rejected of ", lines, got.Err), got.Rejected(), 4-len(good))
+				})
+			}
+		}
+	}
+}
+
 func TestAFlakySinkRejectsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 2))

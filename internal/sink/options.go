@@ -30,7 +30,7 @@ type Options struct {
 	RetryFor time.Duration
 	// Budget is shared by the sinks of one process; nil gives the sink its own.
 	Budget *Budget
-	// StopGrace is how long a request is still awaited after a stop.
+	// StopGrace is how long a request that the sink may have is still awaited after a stop.
 	StopGrace time.Duration
 
 	// Output is the file that the sink writes, which no source may read back, and Prints says that it writes to Stdout.

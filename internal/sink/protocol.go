@@ -1,7 +1,11 @@
 package sink
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/snapship/snapship/internal/event"
@@ -51,6 +55,8 @@ type Reply struct {
 	Reached int
 	// Refused holds the positions of those that it did not take: with a reason if it never will.
 	Refused map[int]string
+	// Final says that those with a reason must not be sent again, even if the sink took no others.
+	Final bool
 	// Next says what to do about the events left over, and Err why there are any.
 	Next       Action
 	Err        error
@@ -58,10 +64,13 @@ type Reply struct {
 
 	// MaybeContent is set if some events may be to blame for the refusal, rather than the sink.
 	MaybeContent bool
-	// NamesAll is set with it if the sink refused each event by itself: Refused has its reasons.
-	NamesAll bool
 	// WrongEncoding is set if the sink might take the body uncompressed.
 	WrongEncoding bool
+	// TimedOut is set if the sink gave no answer in time.
+	TimedOut bool
+
+	// named is set with MaybeContent if the sink blamed an event, and namesAll if Refused has a reason for each.
+	named, namesAll bool
 }
 
 // Action is what follows a reply.
@@ -75,10 +84,32 @@ const (
 	GiveUp
 )
 
+// doubted turns a reply that blames events and takes none into a refusal that is yet to be
+// proven. A sink with a wrong mapping or limit says that of every event.
+func (r Reply) doubted(events int) Reply {
+	if r.Next == Halve && events == 1 {
+		return Reply{Next: GiveUp, Err: r.Err, MaybeContent: true, named: true}
+	}
+	if r.Final || len(r.Refused) == 0 || len(r.Refused) < r.Reached {
+		return r
+	}
+	var reasons []string
+	for _, position := range slices.Sorted(maps.Keys(r.Refused)) {
+		reasons = append(reasons, r.Refused[position])
+	}
+	if r.Next != SendRest { // the sink has a fault of its own, and all events go again
+		return Reply{Next: r.Next, Err: r.Err, RetryAfter: r.RetryAfter}
+	}
+	return Reply{
+		Refused: r.Refused, Next: GiveUp, Err: errors.New(cmp.Or(reasons...)),
+		MaybeContent: true, named: true, namesAll: len(reasons) == events && !slices.Contains(reasons, ""),
+	}
+}
+
 // asRejects turns a refusal into the rejection of the request's events, if it can only be about those.
 func (r Reply) asRejects(events int) Reply {
 	switch {
-	case r.NamesAll:
+	case r.namesAll:
 		return Reply{Reached: events, Refused: r.Refused}
 	case events == 1:
 		return Reply{Reached: 1, Refused: map[int]string{0: r.Err.Error()}}

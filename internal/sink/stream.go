@@ -17,7 +17,7 @@ type Delivery struct {
 	// Ordered sends one request at a time.
 	Ordered bool
 	// Cutoff, if set, is when requests that are still unanswered are given up.
-	// Without it, they are given up a few seconds after the stream's context has ended.
+	// Without it, they are given up Options.StopGrace after the stream's context has ended.
 	Cutoff time.Time
 	// RefusedAt is when the file's last try ended, if that was with Unavailable.Suspect.
 	RefusedAt time.Time
@@ -51,6 +51,7 @@ type Stream struct {
 	stop context.CancelCauseFunc
 	// caller is the context that the stream was opened with.
 	caller   context.Context
+	opened   moment
 	anyTaken atomic.Bool
 
 	filling *part
@@ -75,7 +76,7 @@ func (s *Sink) Open(ctx context.Context, d Delivery) *Stream {
 	if framer, ok := stream.encoder.(Framer); ok {
 		stream.frameBytes = len(framer.Frame(s.limits.batchBytes))
 	}
-	stream.caller, stream.limits = ctx, s.limits
+	stream.caller, stream.opened, stream.limits = ctx, s.health.now(), s.limits
 	stream.limits.batchBytes -= stream.frameBytes
 	stream.ctx, stream.stop = context.WithCancelCause(ctx)
 	return stream

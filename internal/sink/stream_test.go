@@ -3,6 +3,7 @@ package sink_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -136,14 +137,28 @@ func TestCutoffGivesUpAHungRequest(t *testing.T) {
 	})
 }
 
-func TestAHungRequestDoesNotHoldUpAStop(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r, start := sinktest.NewRig(t, sinktest.HTTP, (*sinktest.Exchange).Hang), time.Now()
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		sinktest.Equal(t, "error", r.Send(ctx, "/f", "a").Err, context.DeadlineExceeded)
-		sinktest.Equal(t, "time on the test's clock", time.Since(start), 6*time.Second)
-	})
+func TestAStopWaitsForASlowSinkButNotForADeadOne(t *testing.T) {
+	check := func(stopAt, endsAt time.Duration, delivered int64, answer func(*sinktest.Exchange), changes ...func(*sink.Options)) {
+		t.Helper()
+		synctest.Test(t, func(t *testing.T) {
+			r, start := sinktest.NewRig(t, sinktest.HTTP, answer, changes...), time.Now()
+			ctx, cancel := context.WithTimeout(t.Context(), stopAt)
+			defer cancel()
+			sinktest.Equal(t, "delivered", r.Send(ctx, "/f", "a").Delivered, delivered)
+			sinktest.Equal(t, "time on the test's clock", time.Since(start), endsAt)
+		})
+	}
+	check(time.Second, 29*time.Second, 1, slowly(29*time.Second))
+	check(time.Second, 30*time.Second, 0, (*sinktest.Exchange).Hang)
+	check(35*time.Second, 37*time.Second, 0, (*sinktest.Exchange).Hang)
+	check(time.Second, 3*time.Second, 0, nil, func(o *sink.Options) { o.Transport = neverConnects{} })
+}
+
+type neverConnects struct{}
+
+func (neverConnects) RoundTrip(r *http.Request) (*http.Response, error) {
+	<-r.Context().Done()
+	return nil, r.Context().Err()
 }
 
 func TestMaxSendRateSlowsAndDropsNothing(t *testing.T) {

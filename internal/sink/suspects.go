@@ -64,7 +64,11 @@ func (s *search) proveRest(whole request) {
 	if len(s.suspects) == 0 {
 		return
 	}
-	if len(s.suspects) < maxMisses && s.health.takenSince(s.began) {
+	since := s.checked
+	if len(s.suspects) < maxMisses {
+		since = s.began
+	}
+	if s.health.takenSince(since) {
 		s.reject(s.suspects)
 		return
 	}
@@ -74,8 +78,8 @@ func (s *search) proveRest(whole request) {
 	}
 	ctx, cancel := context.WithTimeout(s.wanted, s.opts.RetryFor)
 	defer cancel()
-	s.queue.standAside(whole, func() { s.health.awaitTaken(ctx, s.checked) })
-	if s.health.takenSince(s.checked) {
+	s.queue.standAside(whole, func() { s.health.awaitTaken(ctx, since) })
+	if s.health.takenSince(since) {
 		s.reject(s.suspects)
 	}
 }

@@ -65,10 +65,10 @@ func TestBulkAsksForWhatItReads(t *testing.T) {
 		for _, member := range []string{"items.*.failure_store", "items.*.error.caused_by.reason"} {
 			sinktest.Equal(t, member, slices.Contains(strings.Split(x.Request.URL.Query().Get("filter_path"), ","), member), true)
 		}
-		x.Reply(200, `{"errors":true,"items":[{"create":{"status":400,"error":{"type":"mapper_parsing_exception",`+
+		x.Reply(200, `{"errors":true,"items":[{"create":{"status":201}},{"create":{"status":400,"error":{"type":"mapper_parsing_exception",`+
 			`"reason":"failed to parse","caused_by":{"reason":"field name cannot be an empty string"}}}}]}`)
 	})
-	sinktest.Equal(t, "reason", r.Send(t.Context(), "/f", "a").Rejects[0].Reason, "mapper_parsing_exception: failed to parse: field name cannot be an empty string")
+	sinktest.Equal(t, "reason", r.Send(t.Context(), "/f", "a", "b").Rejects[0].Reason, "mapper_parsing_exception: failed to parse: field name cannot be an empty string")
 }
 
 func TestARejectKeepsItsPlaceAndSample(t *testing.T) {

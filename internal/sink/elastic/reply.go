@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -30,11 +28,10 @@ func (p protocol) Read(r httpx.Response, events int) sink.Reply {
 		return r.Refusal()
 	}
 	answer := sink.Reply{Reached: events, Refused: map[int]string{}}
-	doubts := map[int]string{}
 	for i, item := range items {
 		status := item.Get("*.status").Int()
 		if item.Get("*.failure_store").Str == "used" && status/100 == 2 {
-			answer.Refused[i] = diverted
+			answer.Refused[i], answer.Final = diverted, true
 			continue
 		}
 		if status/100 == 2 || status == http.StatusConflict && p.ids { // an earlier try stored it
@@ -45,68 +42,35 @@ func (p protocol) Read(r httpx.Response, events int) sink.Reply {
 			reason += ": " + cause
 		}
 		problem := r.Quote(kind + ": " + reason)
-		blame := blameOf(status, kind, reason)
 		if strings.Contains(reason, "Document ID is not supported") || strings.Contains(reason, "_id must be unset") {
-			blame, problem = theIndex, problem+"; set `ids: false`"
-		}
-		if blame == theDocument {
+			problem += "; set `ids: false`"
+		} else if aboutDocument(status, kind, reason) {
 			answer.Refused[i] = problem
 			continue
 		}
 		answer.Refused[i] = ""
 		answer.Err = cmp.Or(answer.Err, fmt.Errorf("answered %d for a document: %s", status, problem))
-		switch {
-		case blame == either:
-			doubts[i] = problem
-		case status == http.StatusTooManyRequests || status/100 == 5:
+		if status == http.StatusTooManyRequests || status/100 == 5 {
 			answer.Next = max(answer.Next, sink.BackOff)
-		default:
+		} else {
 			answer.Next = sink.GiveUp
 		}
-	}
-	if len(answer.Refused) < events { // the index takes others
-		maps.Copy(answer.Refused, doubts)
-	} else if len(doubts) == events {
-		return sink.Reply{Refused: doubts, Next: sink.GiveUp, Err: answer.Err, MaybeContent: true, NamesAll: true}
 	}
 	return answer
 }
 
-// blame says whose fault an item's error is.
-type blame int
-
-const (
-	theIndex blame = iota
-	theDocument
-	// either is a pipeline that failed, whether for this document or for any.
-	either
-)
-
-func blameOf(status int64, kind, reason string) blame {
-	says := func(signs ...string) bool {
-		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(reason, sign) })
-	}
-	if status == http.StatusConflict { // with another document, since the index made the id
-		return theDocument
-	}
+// aboutDocument reports whether an item's error may be due to the document: it has failed the mapping or a pipeline.
+func aboutDocument(status int64, kind, reason string) bool {
 	if status != http.StatusBadRequest && status != http.StatusInternalServerError {
-		return theIndex
+		return status == http.StatusConflict // with another document, since the index made the id
 	}
 	switch kind {
 	case "mapper_parsing_exception", "document_parsing_exception", "strict_dynamic_mapping_exception", "mapper_exception":
-		if status == http.StatusBadRequest {
-			return theDocument
-		}
+		return status == http.StatusBadRequest
 	case "illegal_argument_exception":
-		if says("pipeline with id [", "no write index") {
-			return theIndex
-		}
-		if status == http.StatusBadRequest && says("mapper [", "mapping [", "fields [", "immense term", "depth [") {
-			return theDocument
-		}
-		return either
+		return !strings.Contains(reason, "pipeline with id [") && !strings.Contains(reason, "no write index")
 	case "script_exception", "fail_processor_exception", "find_match", "ingest_processor_exception", "x_content_parse_exception":
-		return either
+		return true
 	}
-	return theIndex
+	return false
 }

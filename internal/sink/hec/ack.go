@@ -134,7 +134,7 @@ func (a *acknowledger) Send(ctx context.Context, b *sink.Body) sink.Reply {
 	switch {
 	case id.Type == gjson.Number && taken > 0:
 		if err := a.await(ctx, c, id.Raw); err != nil {
-			return sink.Reply{Next: sink.BackOff, Err: err}
+			return sink.Reply{Next: sink.BackOff, Err: err, TimedOut: true}
 		}
 	case id.Type == gjson.Number:
 		return answer // the id stays unread

@@ -160,8 +160,8 @@ func TestAnEchoedSecretIsHiddenInAnyEscaping(t *testing.T) {
 
 func TestASecretReachesNoRejectAndNoNetworkError(t *testing.T) {
 	login := "type: splunk, token: dummy/token/1, retryFor: 1ms, "
-	r := sinktest.NewRig(t, login+sinktest.URL, sinktest.Replying(400, `{"text":"bad dummy%2Ftoken%2F1","code":6,"invalid-event-number":0}`))
-	sinktest.Equal(t, "reason", r.Send(t.Context(), "/f", "a").Rejects[0].Reason, "the sink refused the event: bad ***")
+	r := sinktest.NewRig(t, login+sinktest.URL, sinktest.Replying(400, `{"text":"bad dummy%2Ftoken%2F1","code":6,"invalid-event-number":1}`))
+	sinktest.Equal(t, "reason", r.Send(t.Context(), "/f", "a", "b").Rejects[0].Reason, "the sink refused the event: bad ***")
 
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		conn, _, _ := w.(http.Hijacker).Hijack()

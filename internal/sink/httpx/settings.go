@@ -14,11 +14,7 @@ import (
 	"github.com/snapship/snapship/internal/sink"
 )
 
-const (
-	defaultTimeout = 30 * time.Second
-	// stopGrace ends before a container's ten seconds do.
-	stopGrace = 5 * time.Second
-)
+const defaultTimeout = 30 * time.Second
 
 // Protocol is a wire format over HTTP.
 type Protocol interface {
@@ -66,9 +62,10 @@ func (s *Settings) Resolve(env *sink.Env, opts *sink.Options, protocol Protocol)
 	if _, header := login.headers["Authorization"]; sign != nil && (header || login.scheme != "") {
 		env.Fail(env.Members.Refuse("cannot be combined with another login: a sink logs in one way", "auth"))
 	}
-	opts.Protocol, opts.StopGrace = protocol, stopGrace
+	timeout := cmp.Or(s.timeout, defaultTimeout)
+	opts.Protocol, opts.StopGrace = protocol, 2*timeout // one for the upload, and one for the answer
 	opts.Connect = func(opts sink.Options) (sink.Target, error) {
-		t := &Target{protocol: protocol, login: login, sign: sign, timeout: cmp.Or(s.timeout, defaultTimeout)}
+		t := &Target{protocol: protocol, login: login, sign: sign, timeout: timeout}
 		t.urlSecrets = slices.Concat(secretsIn(&base), proxySecrets(proxy, &base))
 		t.url, t.contentType = protocol.Endpoint(new(base))
 		var err error

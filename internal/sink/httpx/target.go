@@ -22,6 +22,8 @@ import (
 // maxResponse holds a bulk answer that refuses every event of a batch at length.
 const maxResponse = 32 << 20
 
+var errNoAnswer = errors.New("no answer")
+
 // Target posts bodies to a URL.
 type Target struct {
 	protocol    Protocol
@@ -69,7 +71,7 @@ func Unanswered(err error) sink.Reply {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return sink.Reply{Next: sink.GiveUp, Err: fmt.Errorf("%w; check url and tls.caFile", err)}
 	}
-	return sink.Reply{Next: sink.BackOff, Err: err}
+	return sink.Reply{Next: sink.BackOff, Err: err, TimedOut: errors.Is(err, errNoAnswer)}
 }
 
 // Close implements sink.Target.
@@ -96,7 +98,7 @@ func (t *Target) Do(ctx context.Context, request Request) (Response, error) {
 func (t *Target) try(ctx context.Context, request Request, header http.Header, secrets []string) (Response, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(t.timeout, func() { cancel(fmt.Errorf("no answer in %v", t.timeout)) })
+	watchdog := time.AfterFunc(t.timeout, func() { cancel(fmt.Errorf("%w in %v", errNoAnswer, t.timeout)) })
 	defer watchdog.Stop()
 
 	b := cmp.Or(request.Body, &sink.Body{})
@@ -114,7 +116,10 @@ func (t *Target) try(ctx context.Context, request Request, header http.Header, s
 		}
 		secrets = append(secrets, more...)
 	}
-	content := &upload{rest: slices.Clone(b.Chunks), progress: func() { watchdog.Reset(t.timeout) }}
+	content := &upload{rest: slices.Clone(b.Chunks), progress: func() {
+		b.Departed.Store(true)
+		watchdog.Reset(t.timeout)
+	}}
 	defer content.Close()
 	if b.Size > 0 {
 		req.Body, req.ContentLength = content, int64(b.Size)
@@ -135,8 +140,9 @@ func (t *Target) try(ctx context.Context, request Request, header http.Header, s
 // would make each message a new one.
 func (t *Target) unreachable(ctx context.Context, err error, secrets []string) error {
 	if ctx.Err() != nil {
-		err = context.Cause(ctx)
-	} else if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "remote error" {
+		return fmt.Errorf("%s: %w", t.url.Host, context.Cause(ctx))
+	}
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "remote error" {
 		err = fmt.Errorf("the server refused the connection with %w; check tls.certFile", failed.Err)
 	} else if ok && failed.Op != "proxyconnect" {
 		err = failed.Err

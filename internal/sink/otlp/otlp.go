@@ -67,7 +67,7 @@ func (protocol) Read(r httpx.Response, events int) sink.Reply {
 	if rejected >= uint64(events) {
 		reason = "the sink refused the event: " + r.Quote(message)
 	}
-	answer.Refused = make(map[int]string, events)
+	answer.Refused, answer.Final = make(map[int]string, events), true
 	for i := range events {
 		answer.Refused[i] = reason
 	}
