@@ -69,7 +69,7 @@ func (a *app) upload(ctx context.Context, cfg *config.Config) (agent.Upload, err
 func (a *app) delivery(cfg *config.Config) (agent.Delivery, error) {
 	sinks, err := cfg.Sinks(a.secrets(cfg))
 	for name, opts := range sinks {
-		opts.Stdout = eventOutput{a}
+		opts.Stdout, opts.Log = eventOutput{a}, a.log
 		sinks[name] = opts
 	}
 	return agent.Delivery{Sources: cfg.Ingest(), Sinks: sinks, Secrets: a.secrets(cfg)}, err

@@ -19,6 +19,7 @@ import (
 	"github.com/snapship/snapship/internal/agent"
 	"github.com/snapship/snapship/internal/config"
 	"github.com/snapship/snapship/internal/option"
+	"github.com/snapship/snapship/internal/service"
 )
 
 // Streams are the standard streams. Events go to Out, logs and progress to Err.
@@ -142,6 +143,7 @@ func (a *app) loadConfig() (*config.Config, error) {
 	cfg, err := config.Load(a.configPath)
 	if err == nil {
 		a.configureLog(cfg)
+		service.LimitCores(cfg.MaxCores)
 	}
 	return cfg, err
 }

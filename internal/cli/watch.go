@@ -112,11 +112,13 @@ func (a *app) reload(ctx context.Context, running *agent.Agent, purpose state.Pu
 	if err != nil {
 		return err
 	}
+	cores := service.LimitCores(cfg.MaxCores) // first, since the options size their buffers by it
 	opts, err := a.agentOptions(ctx, cfg, purpose, f)
-	if err != nil {
-		return err
+	if err == nil {
+		err = running.Reload(ctx, opts)
 	}
-	if err := running.Reload(ctx, opts); err != nil {
+	if err != nil {
+		service.LimitCores(cores)
 		return err
 	}
 	a.configureLog(cfg)

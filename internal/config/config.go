@@ -37,6 +37,8 @@ type Config struct {
 	Digest string
 	// MetricsListen is the address of the Prometheus endpoint, or empty.
 	MetricsListen string
+	// MaxCores is how many cores the process may keep busy, or 0 for all.
+	MaxCores int
 
 	root                option.Node
 	members             option.Members
@@ -88,6 +90,7 @@ func Parse(name string, data []byte) (*Config, error) {
 		"host":          c.host.Read,
 		"logLevel":      logLevel(&c.LogLevel),
 		"logFormat":     option.Choice(&c.LogFormat, "text", "json"),
+		"maxCores":      option.Integer(&c.MaxCores, 1, 4096),
 		"metrics":       option.Keys{"listen": address(&c.MetricsListen)}.Read,
 		"aws":           c.aws.keys().Read,
 		"flags": option.Keys{

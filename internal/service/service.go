@@ -1,4 +1,4 @@
-// Package service lets the system's service manager run and stop the program.
+// Package service lets the system's service manager run and stop the program, and limits its share of the host.
 package service
 
 import "context"

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -39,6 +40,8 @@ type Options struct {
 	// Stdout and Transport, if set, take the place of os.Stdout and of the network.
 	Stdout    io.Writer
 	Transport http.RoundTripper
+	// Log, if set, takes the place of the default logger.
+	Log *slog.Logger
 }
 
 const (

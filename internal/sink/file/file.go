@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -45,10 +46,7 @@ func (stdout) Keys(*sink.Options) option.Keys { return nil }
 func (stdout) Resolve(_ *sink.Env, opts *sink.Options) {
 	opts.Prints = true
 	writeInOrder(opts, func(opts sink.Options) writer {
-		out := opts.Stdout
-		if out == nil {
-			out = os.Stdout
-		}
+		out := watchedOutput{cmp.Or[io.Writer](opts.Stdout, os.Stdout), opts}
 		return func(ctx context.Context, b *sink.Body) (int, error) { return writeLines(ctx, "", out, b) }
 	})
 }

@@ -1,12 +1,15 @@
 package file_test
 
 import (
+	"bufio"
 	"context"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -75,4 +78,20 @@ func TestABlockedStdoutDoesNotHoldUpAStop(t *testing.T) {
 	got := sinktest.NewRig(t, "type: stdout", nil, func(o *sink.Options) { o.Stdout = writer }).Send(ctx, "/f", lines...)
 	sinktest.Equal(t, "error", got.Err, context.Canceled)
 	sinktest.Equal(t, "messages", first, lines[:got.Delivered])
+}
+
+func TestABlockedStdoutIsWarnedOfOnceAndGoesOn(t *testing.T) {
+	reader, writer := io.Pipe()
+	logged, log := io.Pipe()
+	r := sinktest.NewRig(t, "type: stdout", nil, func(o *sink.Options) {
+		o.Stdout, o.Log, o.RetryFor = writer, slog.New(slog.NewTextHandler(log, nil)), time.Millisecond
+	})
+	go func() {
+		r.Send(t.Context(), "/f", "a", "b")
+		writer.Close()
+	}()
+	warning, _ := bufio.NewReader(logged).ReadString('\n')
+	sinktest.Equal(t, warning, strings.Contains(warning, "stdout takes nothing") && strings.Contains(warning, "sink=out"), true)
+	text, _ := io.ReadAll(reader)
+	sinktest.Equal(t, "messages", messagesIn(string(text)), []string{"a", "b"})
 }

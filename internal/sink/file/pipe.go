@@ -2,10 +2,12 @@ package file
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"sync"
 	"syscall"
@@ -76,6 +78,20 @@ type patientFile struct {
 func (f patientFile) Write(p []byte) (int, error) {
 	_ = f.SetWriteDeadline(time.Now().Add(f.patience)) // without it, only a stop ends the wait
 	return f.File.Write(p)
+}
+
+// watchedOutput warns of a write that hangs. It cannot give one up, since that may still go through.
+type watchedOutput struct {
+	out  io.Writer
+	opts sink.Options
+}
+
+func (w watchedOutput) Write(p []byte) (int, error) {
+	warning := time.AfterFunc(w.opts.RetryFor, func() {
+		cmp.Or(w.opts.Log, slog.Default()).Warn("the reader of stdout takes nothing; its files wait", "sink", w.opts.Name, "for", w.opts.RetryFor)
+	})
+	defer warning.Stop()
+	return w.out.Write(p)
 }
 
 // writeLines writes b to something that may block for ever, and counts the events that went
