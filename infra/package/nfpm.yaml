@@ -27,6 +27,7 @@ contents:
   - {src: infra/edge-policy.json, dst: /usr/share/doc/snapship/edge-policy.json}
   - {src: infra/roles-anywhere-trust.json, dst: /usr/share/doc/snapship/roles-anywhere-trust.json}
   - {src: infra/prometheus-rules.yaml, dst: /usr/share/doc/snapship/prometheus-rules.yaml}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/snapship/CHANGELOG.md}
   - {src: LICENSE, dst: /usr/share/doc/snapship/copyright}
 
 scripts:

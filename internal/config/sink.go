@@ -51,7 +51,7 @@ func (c *Config) link(s *source) error {
 		case !slices.Contains(names, name):
 			return s.members.Get("sink").Errorf("there is no sink %q%s", name, option.Advice(name, names))
 		case slices.Contains(c.loopbacks, name):
-			return s.at.Blame(fmt.Errorf("sink %s is a loopback: give each real sink a source of its own", name), s.members)
+			return s.at.Blame(fmt.Errorf("sink %s is a loopback: list the real sinks in the source instead, as in sink: [a, b]", name), s.members)
 		}
 	}
 	return nil
