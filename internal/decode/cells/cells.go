@@ -83,16 +83,17 @@ func Fraction(text []byte) (fraction time.Duration, ok bool) {
 		return 0, true
 	}
 	const digits = 9
+	var n int64
 	for i, c := range text[1:] {
 		if c-'0' > 9 {
 			return 0, false
 		}
 		if i < digits {
-			fraction = fraction*10 + time.Duration(c-'0')
+			n = n*10 + int64(c-'0')
 		}
 	}
-	weights := [...]time.Duration{1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
-	return fraction * weights[min(len(text)-1, digits)], text[0] == '.'
+	weights := [...]int64{1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
+	return time.Duration(n * weights[min(len(text)-1, digits)]), text[0] == '.'
 }
 
 // Plain reports whether text is ASCII that JSON takes as it is.

@@ -32,7 +32,7 @@ func (o *Format) Keys() []format.Key {
 		format.DelimiterKey(&o.Delimiter),
 		format.NewKey("quote", &o.Quote, option.Text, "the `character` around a cell, or none"),
 		format.NewKey("escape", &o.Escape, option.Text, "the `character` before a quote or a delimiter within a cell, or none"),
-		o.Columns.Key(),
+		o.Key(),
 	}
 }
 
@@ -72,7 +72,7 @@ func (o *Format) Detect(start format.Start) format.Fit {
 	if strings.ContainsAny(header.text, ":=<{") { // as in the line of a log
 		return format.Unlikely
 	}
-	for _, delimiter := range strings.Split(delimiters+" ", "") {
+	for delimiter := range strings.SplitSeq(delimiters+" ", "") {
 		below, rows := head, 0
 		row, _ := below.next(true)
 		for ; row.text != "" && row.width(delimiter) == header.width(delimiter); rows++ {

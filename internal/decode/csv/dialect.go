@@ -127,7 +127,7 @@ func (r *rows) fittingRival(row []byte) (_ dialect, found bool) {
 		if d.quote == none && (!r.stray || len(r.cells) == len(r.columns)) || !r.differIn(d, row) {
 			continue
 		}
-		r.trial.syntax, r.trial.last = r.rowScanner.syntax, true
+		r.trial.syntax, r.trial.last = r.syntax, true
 		r.trial.dialect = d
 		r.trial.mark(row)
 		if v := r.trial.row(row); v == rowWhole && r.trial.size == len(row) && r.trial.fits(len(r.columns)) {

@@ -54,9 +54,9 @@ func (o *objects) object(rec *event.Record, row []byte, found []cell) {
 	if len(out) == 1 { // every column is unnamed and empty
 		out = append(out, ',')
 	}
-	o.out = append(out, '}')
-	o.out[1] = '{'
-	rec.Data, rec.Object = o.out[1:], true
+	out = append(out, '}')
+	o.out, out[1] = out, '{'
+	rec.Data, rec.Object = out[1:], true
 }
 
 // value returns the text of c, which is valid until the next call.

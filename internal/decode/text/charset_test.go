@@ -44,12 +44,12 @@ func TestUTF16AgreesWithXText(t *testing.T) {
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	for range 200 {
 		c, _ := text.Named(pick("UTF-16LE", "UTF-16BE"))
-		var data string
+		var parts []string
 		for range random.IntN(30) {
 			part, _ := c.NewEncoder().String(pick("a", "Müller", "表😀", strings.Repeat("ascii", random.IntN(20)), "\u0100", "\u0080"))
-			data += part + pick("", "", "", "\xd8\xd8", "\xdc\xdc")
+			parts = append(parts, part, pick("", "", "", "\xd8\xd8", "\xdc\xdc"))
 		}
-		data += pick("", "a")
+		data := strings.Join(parts, "") + pick("", "a")
 		want, _ := c.NewDecoder().String(data)
 		decoder, _ := c.Decoder(nil)
 		got, _, err := transform.String(decoder, data)

@@ -66,7 +66,7 @@ func (s *nulSkipper) Read(p []byte) (int, error) {
 		}
 		out, in = append(out, in[:size]...), in[size:]
 	}
-	if err == io.EOF { //nolint:errorlint // only a bare one is an end
+	if err == io.EOF {
 		out = s.endRun(out, 0)
 	}
 	s.produced += int64(len(out))

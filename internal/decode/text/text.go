@@ -76,7 +76,7 @@ func (r *Reader) Start(growing bool, preamble int) error {
 
 // Resume goes on in the middle of a file, from State.
 func (r *Reader) Resume() {
-	decoder, _ := r.Charset.Decoder(r.State.BOM)
+	decoder, _ := r.Charset.Decoder(r.BOM)
 	r.decodeWith(decoder)
 	r.End = r.lineEnd()
 }
@@ -142,7 +142,7 @@ func (r *Reader) decodeHead(growing bool) (err error) {
 	decoder, bom := r.Charset.Decoder(start)
 	wide := r.Charset.Unit > 1 && bom == nil
 	wasUTF8 := wide && validHead(start)
-	r.State.BOM = bom
+	r.BOM = bom
 	r.Raw.Skip(len(bom))
 	r.decodeWith(decoder)
 	head, err := r.Text.Head(stream.HeadSize)

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"github.com/snapship/snapship/internal/decode/stream"
 )
@@ -31,14 +31,14 @@ type worker struct {
 var workers = sync.OnceValue(func() chan *worker {
 	idle := make(chan *worker, min(runtime.GOMAXPROCS(0), maxWorkers))
 	for range cap(idle) {
-		idle <- &worker{block: make([]byte, blockSize), packed: make([]byte, s2.MaxEncodedLen(blockSize))}
+		idle <- &worker{block: make([]byte, blockSize), packed: make([]byte, snappy.MaxEncodedLen(blockSize))}
 	}
 	return idle
 })
 
 // inflateAhead is inflate for a process that reads a thousand small files at once, each of which
 // would keep a window of megabytes while it waits for its sink. It decompresses a small stream
-// at once, and holds the content in S2 blocks, which need no window.
+// at once, and holds the content in Snappy blocks, which need no window.
 func inflateAhead(format string, w *stream.Window) (io.ReadCloser, error) {
 	if format == "gzip" { // its window is small
 		return inflate(format, w)
@@ -56,7 +56,7 @@ func inflateAhead(format string, w *stream.Window) (io.ReadCloser, error) {
 	held := new(blocks)
 	for size, heldSize := 0, 0; size < maxAheadContent && heldSize < maxAheadHeld; size += blockSize {
 		n, err := fill(worker.block, content)
-		packed := s2.Encode(worker.packed, worker.block[:n])
+		packed := snappy.Encode(worker.packed, worker.block[:n])
 		held.packed, heldSize = append(held.packed, bytes.Clone(packed)), heldSize+len(packed)
 		if err != nil {
 			worker.release()
@@ -79,7 +79,7 @@ func fill(p []byte, r io.Reader) (n int, err error) {
 	return n, err
 }
 
-// blocks reads S2 blocks, and then ends with end.
+// blocks reads Snappy blocks, and then ends with end.
 type blocks struct {
 	packed      [][]byte
 	end         error
@@ -91,7 +91,7 @@ func (b *blocks) Read(p []byte) (n int, err error) {
 		if len(b.packed) == 0 {
 			return 0, b.end
 		}
-		if b.block, err = s2.Decode(b.block[:cap(b.block)], b.packed[0]); err != nil {
+		if b.block, err = snappy.Decode(b.block[:cap(b.block)], b.packed[0]); err != nil {
 			return 0, err
 		}
 		b.packed[0] = nil
