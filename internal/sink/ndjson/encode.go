@@ -15,6 +15,7 @@ import (
 type Encoder struct {
 	Metadata
 	fallbackTime []byte
+	clock        clock
 }
 
 // NewEncoder starts a file.
@@ -24,7 +25,7 @@ func NewEncoder(meta event.Meta) *Encoder {
 
 // AlwaysTimed gives t to each event that has no time, for sinks that need one.
 func (e *Encoder) AlwaysTimed(t time.Time) {
-	e.fallbackTime, e.names.findsTime = appendTimestamp(nil, t), true
+	e.fallbackTime, e.names.findsTime = e.clock.append(nil, t), true
 }
 
 // Append implements sink.Encoder.
@@ -39,7 +40,7 @@ func (e *Encoder) Append(dst []byte, rec *event.Record) (out []byte, marked bool
 	}
 	dst, marked = e.AppendFields(dst, rec, valid)
 	if timed {
-		dst = appendTimestamp(dst, rec.Time)
+		dst = e.clock.append(dst, rec.Time)
 	} else if !ownTime {
 		dst = append(dst, e.fallbackTime...)
 	}
@@ -128,8 +129,4 @@ func (m *Metadata) appendNumber(dst []byte, key string, n int64) []byte {
 
 func appendKey(dst []byte, key string) []byte {
 	return append(append(append(dst, ',', '"'), key...), '"', ':')
-}
-
-func appendTimestamp(dst []byte, t time.Time) []byte {
-	return append(t.UTC().AppendFormat(append(appendKey(dst, sink.KeyTimestamp), '"'), time.RFC3339Nano), '"')
 }
