@@ -46,6 +46,11 @@ func (rs routes) named(name string) (route state.Route, others []string) {
 
 func isExtra(r state.Route) bool { return r.Name != r.Source }
 
+// serve reports whether one of a source's routes takes an item of that source to a sink.
+func (rs routes) serve(item ledger.Item) bool {
+	return slices.ContainsFunc(rs, func(r state.Route) bool { return isExtra(r) == item.Extra && (!item.Extra || r.Sink == item.Sink) })
+}
+
 // asItem turns what the watcher knows under a route's name into the item that the ledger would have.
 func (rs routes) asItem(item ledger.Item) ledger.Item {
 	if r, others := rs.named(item.File.Source); isExtra(r) || len(others) > 0 {

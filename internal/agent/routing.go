@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/snapship/snapship/internal/catalog"
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/ledger/sqlite"
@@ -22,6 +25,8 @@ import (
 type routing struct {
 	state.Reroute
 	stored routes
+	// items is the ledger of `run`, or nil.
+	items ledger.Store
 	// renamed holds the former name of each renamed source.
 	renamed map[string]string
 	// moved has the present names of each source and host that had routes.
@@ -36,15 +41,18 @@ func planRoutes(ctx context.Context, opts Options, store *statedb.DB, items ledg
 	if err != nil {
 		return nil, err
 	}
-	p := &routing{Reroute: state.Reroute{Inherit: map[string]string{}}, stored: stored, renamed: map[string]string{}, watch: opts.Watch}
+	p := &routing{Reroute: state.Reroute{Inherit: map[string]string{}}, stored: stored, items: items, renamed: map[string]string{}, watch: opts.Watch}
 	p.watch.Sources, p.moved = nil, map[ledger.Origin]ledger.Origin{}
 	if len(stored) == 0 || stored[0].Host != opts.Watch.Host {
 		p.Host = opts.Watch.Host
 	}
 	// A source that has left the config keeps its routes: it may come back, also under another name.
-	lost := slices.DeleteFunc(slices.Clone(p.stored), func(r state.Route) bool {
-		return slices.ContainsFunc(opts.Watch.Sources, func(s watch.Source) bool { return s.Name == r.Source })
-	})
+	lost := slices.DeleteFunc(slices.Clone(p.stored), func(r state.Route) bool { return opts.hasSource(r.Source) })
+	if len(stored) == 0 {
+		if lost, err = formerRoutes(ctx, opts, store, items); err != nil {
+			return nil, err
+		}
+	}
 	for _, source := range opts.Watch.Sources {
 		sinks, files := opts.sinksOf(source.Name), filesOf(source)
 		before := p.stored.of(source.Name)
@@ -72,6 +80,10 @@ func planRoutes(ctx context.Context, opts Options, store *statedb.DB, items ledg
 		}
 	}
 	return p, nil
+}
+
+func (o Options) hasSource(name string) bool {
+	return slices.ContainsFunc(o.Watch.Sources, func(s watch.Source) bool { return s.Name == name })
 }
 
 // sinksOf lists what a source needs routes for. One upload serves all sinks.
@@ -103,18 +115,6 @@ func (rs routes) renamedTo(files string, sinks []string) routes {
 	return nil
 }
 
-// firstSink is the sink that the unfinished files of a source with no routes were going to.
-func firstSink(ctx context.Context, items ledger.Store, source string, sinks []string) string {
-	if items != nil && len(sinks) > 1 {
-		for item, err := range items.List(ctx, ledger.Query{Source: source, States: []ledger.State{ledger.Waiting, ledger.Running}}) {
-			if err == nil && !item.Extra && slices.Contains(sinks, item.Sink) {
-				return item.Sink
-			}
-		}
-	}
-	return sinks[0]
-}
-
 // add gives a source a route for each sink. A new sink takes the place of one that has left,
 // or else starts where the source's first route is now. Either way it gets no finished file.
 func (p *routing) add(source watch.Source, files string, sinks []string, before routes) {
@@ -126,8 +126,10 @@ func (p *routing) add(source watch.Source, files string, sinks []string, before 
 		p.moved[ledger.Origin{Source: before[0].Source, Host: host}] = ledger.Origin{Source: name, Host: p.watch.Host}
 	}
 	left := slices.DeleteFunc(slices.Clone(before), func(r state.Route) bool { return slices.Contains(sinks, r.Sink) })
+	// A first sink that was taken away and comes back must find its items again.
+	hasFirst := slices.ContainsFunc(before, func(r state.Route) bool { return !isExtra(r) })
 	for _, sink := range sinks {
-		from, extra := before[0], true
+		from, extra := before[0], hasFirst
 		if i := slices.Index(before.sinks(), sink); i >= 0 {
 			from, extra = before[i], isExtra(before[i])
 		} else if len(left) > 0 {
@@ -137,6 +139,7 @@ func (p *routing) add(source watch.Source, files string, sinks []string, before 
 		if extra {
 			route.Name += ">" + sink
 		}
+		hasFirst = hasFirst || !extra
 		if route.Name != from.Name {
 			p.Inherit[route.Name] = from.Name
 		}
@@ -156,7 +159,40 @@ func (p *routing) apply(ctx context.Context, opts Options, store *statedb.DB) er
 	if slices.Equal(p.stored, p.Routes) {
 		return nil
 	}
+	for _, source := range opts.Watch.Sources {
+		if err := p.failUnrouted(ctx, opts, source.Name); err != nil {
+			return fmt.Errorf("ending the files of a sink that has left source %s: %w", source.Name, err)
+		}
+	}
 	return store.Reroute(ctx, p.Reroute)
+}
+
+func unfinishedOf(source string) ledger.Query {
+	return ledger.Query{Source: source, States: []ledger.State{ledger.Waiting, ledger.Running}}
+}
+
+// failUnrouted fails the unfinished items of a source that no route is going to offer again.
+func (p *routing) failUnrouted(ctx context.Context, opts Options, source string) error {
+	if p.items == nil {
+		return nil
+	}
+	unfinished, err := catalog.Collect(p.items.List(ctx, unfinishedOf(source)))
+	if err != nil {
+		return err
+	}
+	present := routes(p.Routes).of(source)
+	unrouted := slices.DeleteFunc(unfinished, present.serve)
+	if len(unrouted) > 0 {
+		opts.Log.Warn("a sink has left the source before it had all its files; `snapship status --state failed` lists them", "source", source, "files", len(unrouted))
+	}
+	var writes errgroup.Group // side by side, they share commits
+	writes.SetLimit(replaySlots)
+	for _, item := range unrouted {
+		item.Others = present.sinks()
+		reason := fmt.Sprintf("source %s no longer has the sink %s; add it again and run `snapship replay --failed`, or dismiss the file", source, item.Sink)
+		writes.Go(func() error { return ledger.Fail(ctx, p.items, item, reason) })
+	}
+	return writes.Wait()
 }
 
 func renameItems(ctx context.Context, opts Options, from, to string) error {

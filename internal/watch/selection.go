@@ -53,6 +53,12 @@ func (s Source) newScanner(avoid, ignore []string) (*disk.Scanner, error) {
 	return scanner, nil
 }
 
+// Matches reports whether the source's local patterns take a path.
+func (s Source) Matches(path string) bool {
+	scanner, err := s.newScanner(nil, nil)
+	return err == nil && scanner.Takes(path)
+}
+
 // Selects reports whether the config selects a path. Any goroutine may ask.
 func (l *Loop) Selects(path string) bool { return l.tracker.Takes(path) && l.SelectsName(path) }
 

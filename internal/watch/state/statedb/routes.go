@@ -25,6 +25,21 @@ func (s *DB) Routes(ctx context.Context) (routes []state.Route, _ error) {
 	return routes, nil
 }
 
+// Samples returns the record that was started last of each source.
+func (s *DB) Samples(ctx context.Context) (samples []state.Record, _ error) {
+	for row, err := range s.db.Rows(ctx, `SELECT source, path, host, stream, max(started) FROM files GROUP BY source`) {
+		var r state.Record
+		if err == nil {
+			err = row.Scan(&r.Source, &r.Path, &r.Host, &r.Stream, new(int64))
+		}
+		if err != nil {
+			return nil, err
+		}
+		samples = append(samples, r)
+	}
+	return samples, nil
+}
+
 // Reroute makes a change at once. No watcher may be running.
 func (s *DB) Reroute(ctx context.Context, change state.Reroute) error {
 	return s.db.Write(ctx, func(t *localdb.Tx) (err error) {
@@ -36,6 +51,7 @@ func (s *DB) Reroute(ctx context.Context, change state.Reroute) error {
 		rest := strings.TrimPrefix(columns, "source, ") + ", version, live"
 		for name, from := range change.Inherit {
 			exec(`REPLACE INTO files (source, `+rest+`) SELECT ?1, `+rest+` FROM files WHERE source = ?2`, name, from)
+			exec(`INSERT OR IGNORE INTO routes (name) VALUES (?)`, from) // the first release stored none
 			for _, kind := range []string{"files/", "objects/"} {
 				exec(`REPLACE INTO watches SELECT ?1 FROM watches WHERE name = ?2`, kind+name, kind+from)
 			}
