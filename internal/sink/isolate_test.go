@@ -161,11 +161,12 @@ func TestAnOrderedFileGetsPastABatchOfPoison(t *testing.T) {
 func TestAFileOfOnePoisonRecordIsRejectedOnceAnotherIsTaken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := sinktest.NewRig(t, sinktest.HTTP, sinktest.Poison(400, isPoison))
-		time.AfterFunc(time.Second, func() { r.Send(t.Context(), "/meanwhile", "good") })
+		time.AfterFunc(time.Second/2, func() { r.Send(t.Context(), "/meanwhile", "good") })
 		sinktest.Equal(t, "rejected", r.Send(t.Context(), "/f", "bad!").Rejected(), 1)
 
 		again := sink.Delivery{Meta: sinktest.Meta("/g"), RefusedAt: time.Now()}
 		sinktest.Equal(t, "waits, with nothing taken since its last try", r.SendAs(t.Context(), again, "bad!").Suspect(), true)
+		sinktest.Equal(t, "time for which it held up its source", time.Since(again.RefusedAt), time.Second)
 		r.Send(t.Context(), "/between", "good")
 		sinktest.Equal(t, "rejected", r.SendAs(t.Context(), again, "bad!").Rejected(), 1)
 		sinktest.Equal(t, "the next file waits", r.SendAs(t.Context(), again, "bad!").Suspect(), true)

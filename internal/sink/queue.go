@@ -100,6 +100,13 @@ func (q *queue) run(parts []*part) {
 	}
 }
 
+// batches counts what is being sent, or waits for that.
+func (q *queue) batches() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.unanswered + len(q.waiting)
+}
+
 // standAside lets other batches, also those of r's own streams, go ahead while wait runs.
 // If too many batches do so already, it returns at once.
 func (q *queue) standAside(r request, wait func()) {

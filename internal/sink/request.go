@@ -57,10 +57,15 @@ func (r request) running() bool {
 	return slices.ContainsFunc(r, func(run run) bool { return run.stream.ctx.Err() == nil })
 }
 
+// goesOn reports whether one of r's streams is known to have later events.
+func (r request) goesOn() bool {
+	return slices.ContainsFunc(r, func(run run) bool { return run.full })
+}
+
 // isEndOfFile reports whether r is only the last few events of one stream.
 func (r request) isEndOfFile() bool {
 	events, _ := r.measure()
-	return events > 0 && events < maxMisses && !slices.ContainsFunc(r, func(run run) bool { return run.full || run.stream != r[0].stream })
+	return events > 0 && events < maxMisses && !r.goesOn() && !slices.ContainsFunc(r, func(run run) bool { return run.stream != r[0].stream })
 }
 
 // settle records what a reply says of each event, and reports whether it settled any, and delivered any.

@@ -3,12 +3,17 @@ package sink
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/snapship/snapship/internal/retry"
 )
 
-// confirmations is how often a suspect is refused again before it is rejected.
-const confirmations = 2
+const (
+	// confirmations is how often a suspect is refused again before it is rejected.
+	confirmations = 2
+	// idleWait is how long suspects wait for another event if none is in sight.
+	idleWait = time.Second
+)
 
 // suspect is events that were each refused by itself.
 type suspect struct {
@@ -76,12 +81,21 @@ func (s *search) proveRest(whole request) {
 	if len(s.suspects) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(s.wanted, s.opts.RetryFor)
+	ctx, cancel := context.WithTimeout(s.wanted, s.proofWait(whole))
 	defer cancel()
 	s.queue.standAside(whole, func() { s.health.awaitTaken(ctx, since) })
 	if s.health.takenSince(since) {
 		s.reject(s.suspects)
 	}
+}
+
+// proofWait is how long the suspects of whole wait for the sink to take another event. It is short
+// unless one is coming, since an ordered source offers its next file only after this one has ended.
+func (s *search) proofWait(whole request) time.Duration {
+	if whole.goesOn() || s.queue.batches() > 1 {
+		return s.opts.RetryFor
+	}
+	return min(s.opts.RetryFor, idleWait)
 }
 
 // rejectRefusedBefore rejects the suspects of a file whose last try was refused too, if the sink took
