@@ -485,6 +485,31 @@ func TestLaterSegmentsGoAheadOfARefusedOne(t *testing.T) {
 	})
 }
 
+func TestALongRunOfRefusedLinesDoesNotStopALog(t *testing.T) {
+	following(t, "app.log", func(r *rig) {
+		const bad, lines = "poison\n", 60
+		tookOne := false
+		r.refuse = func(file drop.File) drop.Outcome {
+			if tookOne = tookOne || file.Offset+file.Size > int64(lines*len(bad)); !tookOne {
+				return drop.Refused
+			}
+			return drop.Done
+		}
+		r.write("app.log", "")
+		r.start()
+		for range lines {
+			r.append("app.log", bad)
+			r.pass(2 * time.Second)
+		}
+		r.append("app.log", "good\n")
+		r.pass(10 * time.Minute)
+		r.stop()
+		if waiting := r.watcher.Figures().BySource["logs"].Waiting; !tookOne || waiting > 0 {
+			r.Errorf("the good line arrived: %t; %d wait", tookOne, waiting)
+		}
+	})
+}
+
 func TestManyFilesThatBeginAlike(t *testing.T) {
 	following(t, "*.log", func(r *rig) {
 		r.source.Ordered = false

@@ -16,9 +16,13 @@ import (
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
-// maxRefused is how many refused segments of a stream later ones may go ahead of. A sink
-// rejects a record only once it has taken another.
-const maxRefused = 8
+// A record is rejected only once its sink has taken another, so later segments go ahead of refused ones.
+const (
+	// promptlyPassed is how many of a stream's are passed at once. Each further one is tried twice as
+	// often as the last, so that maxRefused cover days in which a log has only bad lines.
+	promptlyPassed = 8
+	maxRefused     = 20
+)
 
 // segment is the job of handing over a saved range of a followed file.
 type segment struct {
@@ -141,7 +145,7 @@ func (sg *segment) Ran(err error) queue.Verdict {
 		return queue.AgainInTurn // it is likely to turn up, and then comes before newer files
 	case sg.outcome == drop.Refused && !current:
 		return queue.Again
-	case sg.outcome == drop.Refused && len(st.refused) < maxRefused:
+	case sg.outcome == drop.Refused && sg.mayBePassed():
 		st.Tail.Refused = append(st.Tail.Refused, st.current())
 		sg.finish() // the commit queues it again
 	default:
@@ -151,6 +155,11 @@ func (sg *segment) Ran(err error) queue.Verdict {
 		return watch.VerdictOn(err)
 	}
 	return queue.Over
+}
+
+func (sg *segment) mayBePassed() bool {
+	passed := len(sg.stream.refused)
+	return passed < promptlyPassed || passed < maxRefused && sg.job.Failures() >= 1<<(passed-promptlyPassed)
 }
 
 // count enters a finished segment in the figures.

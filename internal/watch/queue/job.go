@@ -30,8 +30,8 @@ type Job struct {
 // Running reports whether a try is under way.
 func (j *Job) Running() bool { return j.running }
 
-// Failed reports whether a try has failed.
-func (j *Job) Failed() bool { return j.tries > 0 }
+// Failures counts the latest tries that have failed in the same way.
+func (j *Job) Failures() int { return j.tries }
 
 func (j *Job) compare(other *Job) int {
 	return cmp.Or(cmp.Compare(j.Modified, other.Modified), cmp.Compare(j.Rank, other.Rank), cmp.Compare(j.Path, other.Path))

@@ -36,7 +36,7 @@ func (s *snapshots) startOrphans() (wanted time.Time) {
 	unexamined := map[int64]bool{}
 	for t := range s.tasks {
 		// A file that waits for more than time, or cannot be read, is not waited for.
-		if t.queued.IsZero() && !t.verdict.again.IsZero() || !t.queued.IsZero() && !t.job.Failed() && !s.Queue.Abandoned() {
+		if t.queued.IsZero() && !t.verdict.again.IsZero() || !t.queued.IsZero() && t.job.Failures() == 0 && !s.Queue.Abandoned() {
 			unexamined[t.file.Time().Unix()] = true
 		}
 	}
