@@ -14,6 +14,9 @@ type Record struct {
 	// JSON object on one line.
 	Data   []byte
 	Object bool
+	// Bounds may say where the columns of a row lie in Data, so that a step need not search for them.
+	// Column i, with the comma or brace before it, lies from Bounds[i] to Bounds[i+1].
+	Bounds []int32
 	// Surplus is set for a row with more cells than columns, and Short for one with fewer.
 	// Its values may have shifted.
 	Surplus, Short bool

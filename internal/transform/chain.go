@@ -102,10 +102,13 @@ func (c *Chain) Apply(rec *event.Record) (keep bool) {
 		c.member, c.newHeader = rec.Member, false
 	}
 	for i := 0; i < len(c.stages) && rec.Reject == ""; i++ {
-		s := &c.stages[i]
+		s, given := &c.stages[i], step.String(rec.Data)
 		if keep := s.apply(rec); !keep {
 			s.dropped = true
 			return false
+		}
+		if step.String(rec.Data) != given { // which takes no time if it is the same buffer
+			rec.Bounds = nil
 		}
 	}
 	if c.private && rec.Reject != "" {

@@ -295,3 +295,15 @@ func TestRowsUnderAHeader(t *testing.T) {
 	f(nil, "b", `{"wage":"5","wage":"5"}`, "")
 	f([]string{"wage", "pay_2"}, "c", `{"wage":"5","pay_2":"5"}`, "")
 }
+
+// A step that changes a row must not leave the next one the old places of its columns.
+func TestBoundsOfARowLastUntilItChanges(t *testing.T) {
+	chain := newChain(t, configured(t, `[{type: redact, fields: b}, {type: drop_fields, fields: b}]`))
+	if err := chain.CheckColumns([]string{"a", "b", "c"}); err != nil {
+		t.Fatal(err)
+	}
+	rec := newRecord(`{"a":"1","b":"2","c":"3"}`)
+	if rec.Bounds = []int32{0, 8, 16, 24}; !chain.Apply(rec) || string(rec.Data) != `{"a":"1","c":"3"}` {
+		t.Errorf("got %s", rec.Data)
+	}
+}

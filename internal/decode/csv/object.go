@@ -15,6 +15,7 @@ type objects struct {
 	written      *syntax
 	keysSize     int
 	out, scratch []byte
+	bounds       []int32
 }
 
 type column struct {
@@ -33,6 +34,7 @@ func (o *objects) object(rec *event.Record, row []byte, found []cell) {
 		if i == len(o.columns) {
 			break
 		}
+		o.bounds[i] = int32(len(out))
 		var c cell
 		if i < len(found) {
 			c = found[i]
@@ -47,6 +49,7 @@ func (o *objects) object(rec *event.Record, row []byte, found []cell) {
 			out = event.AppendEscapedValid(append(out, column.Text...), o.value(c, row))
 		}
 	}
+	o.bounds[len(o.columns)] = int32(len(out))
 	out = append(out, '"')
 	if surplus := found[min(len(found), len(o.columns)):]; len(surplus) > 0 {
 		out = cells.AppendSurplus(out, rec, o.extra, len(surplus), func(i int) []byte { return o.value(surplus[i], row) })
@@ -56,7 +59,7 @@ func (o *objects) object(rec *event.Record, row []byte, found []cell) {
 	}
 	out = append(out, '}')
 	o.out, out[1] = out, '{'
-	rec.Data, rec.Object = out[1:], true
+	rec.Data, rec.Object, rec.Bounds = out[1:], true, o.bounds
 }
 
 // value returns the text of c, which is valid until the next call.
@@ -80,7 +83,7 @@ func (o *objects) value(c cell, row []byte) []byte {
 // takes as it is. It returns the first other one. out must have room for all, and two blocks more.
 func (o *objects) appendShort(out, row []byte, found []cell, i int) ([]byte, int) {
 	columns := o.columns[:min(len(o.columns), len(found))]
-	found, n := found[:len(columns)], len(out)
+	found, bounds, n := found[:len(columns)], o.bounds[:len(columns)], len(out)
 	for out, row = out[:cap(out)], row[:cap(row)]; uint(i) < uint(len(columns)); i++ {
 		c, column := found[i], &columns[i]
 		start, size := int(c.start), int(c.end-c.start)
@@ -90,6 +93,7 @@ func (o *objects) appendShort(out, row []byte, found []cell, i int) ([]byte, int
 		to, key := (*[2 * cells.Short]byte)(out[n:n+2*cells.Short]), int(column.Size%cells.Short)
 		cells.CopyBlock((*[cells.Short]byte)(to[:]), &column.Block)
 		cells.CopyBlock((*[cells.Short]byte)(to[key:key+cells.Short]), (*[cells.Short]byte)(row[start:start+cells.Short]))
+		bounds[i] = int32(n)
 		n += key + size
 	}
 	return out[:n], i
@@ -111,6 +115,7 @@ func appendRequoted(out, text []byte) []byte {
 func (o *objects) name(written []string) []string {
 	names := cells.Names(written)
 	o.columns, o.extra = make([]column, len(written)), names[len(written)]
+	o.bounds = make([]int32, len(written)+1)
 	for i := range o.columns {
 		key := append(make([]byte, 0, len(names[i])+cells.Short), `",`...)
 		column := &o.columns[i]

@@ -80,12 +80,13 @@ type renamer struct {
 
 func (r *renamer) apply(rec *event.Record) bool {
 	view := step.ViewOf(rec)
-	switch matches := r.search.Find(view); {
+	switch matches := r.search.Find(rec); {
 	case len(matches) == 0:
 	case view.Object && r.fitInPlace(matches):
 		copied := 0
 		r.out = r.out[:0]
-		for _, m := range matches {
+		for i := range matches {
+			m := &matches[i]
 			r.out, copied = append(append(r.out, view.Text[copied:m.Start]...), r.keys[m.Field]...), m.Value
 		}
 		r.out = append(r.out, view.Text[copied:]...)
@@ -101,9 +102,14 @@ func (r *renamer) fitInPlace(matches []step.Match) bool {
 	if r.search.Clash || len(matches) > len(r.to) {
 		return false
 	}
-	for i, m := range matches {
-		if m.Nested || slices.ContainsFunc(matches[:i], func(other step.Match) bool { return r.to[other.Field] == r.to[m.Field] }) {
+	for i := range matches {
+		if matches[i].Nested {
 			return false
+		}
+		for j := range i {
+			if r.to[matches[j].Field] == r.to[matches[i].Field] {
+				return false
+			}
 		}
 	}
 	return true

@@ -43,23 +43,32 @@ func layOut(root *node, names []string) (columns []column) {
 
 // inRow is a short cut for a row that has the header's names in order, with text as their values.
 // It reports whether the record is one.
-func (s *Search) inRow(text string) bool {
+func (s *Search) inRow(text string, bounds []int32) bool {
 	if s.changes != s.header.Changes {
 		s.changes, s.columns = s.header.Changes, layOut(s.root, s.header.Columns)
 	}
-	at, matches := 0, s.matches
+	at, bounded := 0, len(bounds) > len(s.columns)
 	for i := range s.columns {
 		c := &s.columns[i]
+		if bounded && c.field < 0 {
+			continue
+		}
+		if bounded {
+			at = int(bounds[i])
+		}
 		if !strings.HasPrefix(text[at:], c.key) {
+			s.matches = s.matches[:0]
 			return false
 		}
-		value := at + len(c.key) - 1
-		end := StringEnd(text, value)
-		if c.field >= 0 {
-			matches = append(matches, Match{Field: c.field, Start: at + 1, Value: value, End: end})
+		start, value := at+1, at+len(c.key)-1
+		if bounded {
+			at = int(bounds[i+1])
+		} else {
+			at = StringEnd(text, value)
 		}
-		at = end
+		if c.field >= 0 {
+			s.add(c.field, start, value, at)
+		}
 	}
-	s.matches = matches
 	return len(s.columns) > 0
 }

@@ -115,24 +115,33 @@ func (s *Selector) For(file File) *Search {
 }
 
 // Find returns the matches in order. They are valid until the next call.
-func (s *Search) Find(r View) []Match {
+func (s *Search) Find(rec *event.Record) []Match {
+	r := ViewOf(rec)
 	s.text, s.object, s.matches, s.Clash, s.repeat = r.Text, r.Object, s.matches[:0], false, ""
 	if r.Object {
-		if isRow := s.inRow(r.Text); !isRow {
+		if isRow := s.inRow(r.Text, rec.Bounds); !isRow {
 			s.inObject(skipSpace(r.Text, 0), s.root)
 		}
 	} else if n := s.root.child(TextField); n != nil && n.field >= 0 {
-		s.matches = append(s.matches, Match{Field: n.field, End: len(r.Text)})
+		s.add(n.field, 0, 0, len(r.Text))
 	} else {
 		s.Clash = n != nil && n.avoided
 	}
 	return s.matches
 }
 
+// add fills a match where it lies. Copying one that was just written makes the processor wait.
+func (s *Search) add(field, start, value, end int) *Match {
+	s.matches = append(s.matches, Match{})
+	m := &s.matches[len(s.matches)-1]
+	m.Field, m.Start, m.Value, m.End = field, start, value, end
+	return m
+}
+
 // FindPrivate is Find for fields that must not get through. It rejects a record in which their
 // values may also stand under other names.
 func (s *Search) FindPrivate(rec *event.Record) []Match {
-	matches := s.Find(ViewOf(rec))
+	matches := s.Find(rec)
 	unread := !rec.Object && !s.parsed && len(matches) == 0
 	if s.searching {
 		s.confirm(unread)
@@ -187,7 +196,7 @@ func (s *Search) inMember(name string, start, value int, parent *node) (end int)
 	n := parent.child(name)
 	if n != nil && n.field >= 0 {
 		end = valueEnd(s.text, value)
-		s.matches = append(s.matches, Match{n.field, start, value, end, parent != s.root})
+		s.add(n.field, start, value, end).Nested = parent != s.root
 		return end
 	}
 	// The message inside a parsed message is no second copy of it.
@@ -235,7 +244,8 @@ func stemOf(name string) string {
 // AppendWithout appends object without the members that matched.
 func AppendWithout(dst []byte, object string, matches []Match) []byte {
 	copied := 0
-	for _, m := range matches {
+	for i := range matches {
+		m := &matches[i]
 		dst, copied = append(dst, object[copied:m.Start]...), skipSeparator(object, m.End)
 		if object[copied] != '}' {
 			continue
