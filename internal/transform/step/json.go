@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -93,8 +92,8 @@ type Builder struct {
 	out     []byte
 	invalid bool
 	names   []string
-	// numbers replaces names when those are many, and has the last number given to each.
-	numbers map[string]int
+	// many replaces names when those are many, or one comes twice.
+	many event.Names
 }
 
 // Begin starts an object in the buffer of the one before.
@@ -145,30 +144,26 @@ func (b *Builder) key(name string) []byte {
 // take returns name or the next free one.
 func (b *Builder) take(name string) string {
 	const fewNames = 32
-	if b.numbers == nil {
+	if b.many == nil {
 		if len(b.names) < fewNames && !slices.Contains(b.names, name) {
 			b.names = append(b.names, name)
 			return name
 		}
-		b.numbers = map[string]int{}
+		b.many = event.Names{}
 		for _, taken := range b.names {
-			b.numbers[taken] = 1
+			b.many.Take(taken)
 		}
 	}
-	free := name
-	for b.numbers[free] > 0 {
-		b.numbers[name]++
-		free, b.Repeated = name+"_"+strconv.Itoa(b.numbers[name]), true
-	}
-	b.numbers[free] = 1
+	free := b.many.Take(name)
+	b.Repeated = b.Repeated || free != name
 	return free
 }
 
 // FreeNames returns names as a Builder would write them.
 func FreeNames(names []string) (free []string) {
-	var b Builder
+	taken := event.Names{}
 	for _, name := range names {
-		free = append(free, b.take(name))
+		free = append(free, taken.Take(name))
 	}
 	return free
 }

@@ -61,9 +61,9 @@ func newStrftime(format string, zone *time.Location) (timeParser, error) {
 	return f.parse, nil
 }
 
-// literalZone returns the zone that format spells out after the time of day, as in %TZ, or nil.
+// literalZone returns the zone that format spells out after the date or time, as in %TZ, or nil.
 func literalZone(format string) *time.Location {
-	found := regexp.MustCompile(`%[HMSTRXfpr][.,\d]* ?(?:[Zz]|UTC|GMT|(?:UTC|GMT)?([+-]\d\d):?(\d\d))(?:$|[^\w%+-])`).FindStringSubmatch(format)
+	found := regexp.MustCompile(`(?:%[FYd] ?(?:Z|UTC|GMT)|%[HMSTRXfpr][.,\d]* ?(?:[Zz]|UTC|GMT|(?:UTC|GMT)?([+-]\d\d):?(\d\d)))(?:$|[^\w%+-])`).FindStringSubmatch(format)
 	switch {
 	case found == nil:
 		return nil
