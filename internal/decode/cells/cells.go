@@ -23,21 +23,11 @@ const (
 // Names gives every column a distinct name, and adds one for the array of surplus cells.
 // Names as written come first, so that none is displaced by one that was made up.
 func Names(written []string) []string {
-	// taken holds, for each name in use, the last suffix that was tried on it.
-	taken := make(map[string]int, len(written)+1)
-	free := func(name string) string {
-		for candidate := name; ; candidate = name + "_" + strconv.Itoa(taken[name]) {
-			if taken[candidate] == 0 {
-				taken[candidate] = 1
-				return candidate
-			}
-			taken[name]++
-		}
-	}
+	taken := make(event.Names, len(written)+1)
 	names := make([]string, len(written), len(written)+1)
 	for i, name := range written {
 		if name != "" && taken[name] == 0 {
-			names[i] = free(name)
+			names[i] = taken.Take(name)
 		}
 	}
 	for i, name := range written {
@@ -45,10 +35,10 @@ func Names(written []string) []string {
 			name = "column_" + strconv.Itoa(i+1)
 		}
 		if names[i] == "" {
-			names[i] = free(name)
+			names[i] = taken.Take(name)
 		}
 	}
-	return append(names, free("extra"))
+	return append(names, taken.Take("extra"))
 }
 
 // AppendSurplus appends to the members of an object the array of n surplus cells, and marks rec.
