@@ -3,6 +3,7 @@
 package otlp
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -53,7 +54,11 @@ func (protocol) Read(r httpx.Response, events int) sink.Reply {
 		if status, ok := parse(r.Body); ok && status[statusMessage].bytes != nil {
 			r.Body = status[statusMessage].bytes
 		}
-		return r.Refusal()
+		answer := r.Refusal()
+		if r.Status == http.StatusBadRequest && bytes.Contains(r.Body, []byte("request body too large")) {
+			return sink.Reply{Next: sink.Halve, Err: answer.Err} // the Collector has no 413
+		}
+		return answer
 	}
 	rejected, message, ok := readPartial(r.Body)
 	if !ok || r.IsPage() {

@@ -184,6 +184,22 @@ func TestAPartialSuccessIsNeitherDeliveredNorRetried(t *testing.T) {
 	}
 }
 
+func TestTheCollectors400IsASizeLimit(t *testing.T) {
+	refusals := 0
+	r := receive(t, ", maxBatchSize: 8000, workers: 1", func(x *sinktest.Exchange) {
+		if x.Size > 2500 {
+			refusals++
+			x.Reply(400, "\x08\x03\x12\x1chttp: request body too large")
+		} else {
+			x.Reply(200, "")
+		}
+	})
+	sinktest.Equal(t, "delivered", r.Send(t.Context(), "/f", sinktest.Numbered(999)...).Delivered, 999)
+	if refusals > 5 {
+		t.Errorf("%d refusals", refusals)
+	}
+}
+
 func TestThePathIsAddedOnce(t *testing.T) {
 	for path, want := range map[string]string{"": "/v1/logs", "/otlp/": "/otlp/v1/logs", "/insert/opentelemetry/v1/logs": "/insert/opentelemetry/v1/logs"} {
 		r := sinktest.NewRig(t, "type: otlp, url: 'https://sink.test"+path+"'", func(x *sinktest.Exchange) {
