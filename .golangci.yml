@@ -139,6 +139,7 @@ linters:
             - github.com/snapship/snapship/internal/bucket
             - github.com/snapship/snapship/internal/catalog
             - github.com/snapship/snapship/internal/drop
+            - github.com/snapship/snapship/internal/event
             - github.com/snapship/snapship/internal/ledger
             - github.com/snapship/snapship/internal/match
             - github.com/snapship/snapship/internal/option

@@ -92,6 +92,11 @@ sinks: {out: {type: http, url: "%s"}}`
 	d.write("no-file/files/late", "at last\n")
 	await("healthy: fine, no-file: fine, stops: fine")
 	succeed(t, d.command(d.operator, "verify", "--cloud", "healthy/files", "no-file/files"))
+
+	d.write("healthy/files/utf16", "h\x00e\x00l\x00l\x00o\x00 \x00w\x00o\x00r\x00l\x00d\x00\n\x00")
+	d.await(map[string]receipt{"healthy": done(1), "stops": done(1), "late": done(1), "utf16": {State: "failed"}})
+	succeed(t, d.command(d.operator, "dismiss", "--cloud", "utf16", "--reason", "a test file"))
+	succeed(t, d.command(d.operator, "status", "--cloud", "--check"))
 	for host := range running {
 		stop(host)
 	}

@@ -48,14 +48,15 @@ func (p *pipeline) beat(ctx context.Context, interval time.Duration) {
 	err := beat.Write(limited, to.Client, to.Bucket)
 	switch {
 	case ctx.Err() != nil:
-	case err == nil && p.uploader.heartbeatFails:
+		return
+	case err == nil && p.heartbeatFails:
 		log.Info("heartbeats are written again")
-	case err == nil || p.uploader.heartbeatFails:
+	case err == nil || p.heartbeatFails:
 	case strings.HasPrefix(bucket.Code(err), "AccessDenied"):
 		log.Warn("AWS denies this host's heartbeat, so no alarm tells if the host stops; files are shipped all the same. "+
 			"Allow s3:PutObject on this key, as infra/edge-policy.json does", "bucket", to.Bucket, "key", drop.HeartbeatKey(beat.Host))
 	default:
 		log.Warn("the heartbeat cannot be written", "error", err)
 	}
-	p.uploader.heartbeatFails = err != nil
+	p.heartbeatFails = err != nil
 }

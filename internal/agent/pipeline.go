@@ -26,6 +26,8 @@ type pipeline struct {
 	// deliverer is set if files go to sinks, and uploader if they go to S3.
 	deliverer *deliverer
 	uploader  *uploader
+	// heartbeatFails is set while the last heartbeat could not be written. It outlasts a reload.
+	heartbeatFails bool
 	// close may be called more than once.
 	close func() error
 }
@@ -53,6 +55,9 @@ func (a *Agent) openPipeline(ctx context.Context, opts Options) (err error) {
 	command.Handler = a.totals.countingGaps(command.Handler)
 	if err := p.openWatcher(ctx, command, a.store); err != nil {
 		return errors.Join(err, p.close())
+	}
+	if old := a.current.Load(); old != nil {
+		p.heartbeatFails = old.heartbeatFails
 	}
 	a.current.Store(p)
 	return nil

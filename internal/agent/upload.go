@@ -31,8 +31,6 @@ type uploader struct {
 	held    *sqlite.Store
 	log     *slog.Logger
 	history *history
-	// heartbeatFails is set while the last heartbeat could not be written.
-	heartbeatFails bool
 }
 
 func newUploader(opts Options, history *history) (*uploader, error) {

@@ -40,7 +40,7 @@ type service struct {
 }
 
 func newService(t *testing.T) *service {
-	dir, err := os.MkdirTemp("", "s") // a socket's path must be short
+	dir, err := os.MkdirTemp("", "s") //nolint:usetesting // a socket's path must be shorter than that of t.TempDir
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -350,11 +350,19 @@ func TestAnEdgeHostUnderAnOlderPolicy(t *testing.T) {
 	}))
 	t.Cleanup(proxy.Close)
 	s.env = append(s.env, "AWS_ENDPOINT_URL="+proxy.URL, "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test")
-	s.write("snapship.yaml", `{dataDirectory: state, aws: {region: us-east-1, heartbeatInterval: 1s, bucket: `+aws.Bucket+`},
-  sources: {a: {include: '*.log', settleTime: 0, readyMarker: .ok, expect: {every: 1h, minRecords: 5}}}}`)
+	configure := func(source string) {
+		s.write("snapship.yaml", `{dataDirectory: state, aws: {region: us-east-1, heartbeatInterval: 1s, bucket: `+aws.Bucket+`}, sources: {a: `+source+`}}`)
+	}
+	const files = `{include: '*.log', settleTime: 0, readyMarker: .ok, expect: {every: 1h, minRecords: 5}}`
+	configure(files)
 	s.write("unmarked.log", "two\n")
 	s.start("ship")
 	s.awaitLog("AWS denies this host's heartbeat")
+	// This config is refused only once the old watcher has stopped, which then has to start again.
+	configure(`{include: "s3://other/*"}`)
+	s.reload()
+	s.awaitLog("no source has local files")
+	configure(files)
 	s.write("a.log", "one\n")
 	s.write("a.log.ok", "")
 	s.await("more heartbeats and an object", func() bool { return heartbeats.Load() > 2 && len(aws.Objects(t)) == 1 })

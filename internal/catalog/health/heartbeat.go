@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	// DefaultInterval is the time between a host's heartbeats, and MaxInterval the most that it may be set to.
+	// DefaultInterval is the time between a host's heartbeats.
 	DefaultInterval = 5 * time.Minute
-	MaxInterval     = 24 * time.Hour
+	// MaxInterval is the most that it may be set to.
+	MaxInterval = 24 * time.Hour
 
 	heartbeatFormat = 1
 	// maxHeartbeat is room for several thousand sources.
