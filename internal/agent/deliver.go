@@ -96,6 +96,10 @@ func (d *deliverer) dismissed(ctx context.Context, v drop.Version) bool {
 	return isDismissed(ctx, d.ledger, d.routes.asItem(ledger.Item{File: v}).ID())
 }
 
+func (d *deliverer) delivered(ctx context.Context, v drop.Version, sha256 string) bool {
+	return isDelivered(ctx, d.ledger, d.routes.asItem(ledger.Item{File: v}).ID(), sha256)
+}
+
 func (d *deliverer) handle(ctx context.Context, file drop.File) (drop.Outcome, error) {
 	job := d.routes.job(file)
 	result, err := d.deliver(ctx, job)

@@ -76,6 +76,11 @@ func isDismissed(ctx context.Context, store ledger.Store, id drop.ID) bool {
 	return err == nil && item.State == ledger.Dismissed
 }
 
+func isDelivered(ctx context.Context, store ledger.Store, id drop.ID, sha256 string) bool {
+	item, err := store.Get(ctx, id)
+	return err == nil && item.Clean() && item.SHA256 == sha256
+}
+
 // Reship ships the file of an item of Held again, so that the functions get what was held back.
 // It works beside a running Agent.
 func (s *State) Reship(ctx context.Context, opts Options, item ledger.Item, what ledger.Replay) (err error) {

@@ -31,8 +31,9 @@ type Receipt struct {
 
 	// Stream is set for a followed file.
 	Stream string `json:"-"`
-	// Extra is set for a source's second and later sinks.
-	Extra bool `json:"-"`
+	// Extra is set for a source's second and later sinks, and OneOfSeveral for its first too.
+	Extra        bool `json:"-"`
+	OneOfSeveral bool `json:"-"`
 	// OpenRejects counts the rejects that nobody has accepted.
 	OpenRejects int64 `json:"-"`
 	// WaitingSince is since when the file, or its oldest unfinished segment, has been unfinished.
@@ -58,7 +59,7 @@ func receiptOf(item ledger.Item) Receipt {
 		Sink: item.Sink, State: item.State, Counts: item.Checkpoint.Counts,
 		Started: Optional(item.Started), Finished: Optional(item.Finished), Error: item.Error,
 		SHA256: item.SHA256, Generation: item.Generation, FirstDelivered: Optional(firstDelivered(item)),
-		Notes: item.Notes, Stream: file.Stream, Extra: item.Extra,
+		Notes: item.Notes, Stream: file.Stream, Extra: item.Extra, OneOfSeveral: item.OneOfSeveral(),
 	}
 	r.Arrived = file.Offset == 0 && !item.Extra && (r.FirstDelivered != nil || item.State == ledger.Shipped)
 	if item.OpenRejects() {

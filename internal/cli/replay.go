@@ -217,7 +217,7 @@ func (r *replay) describe(item ledger.Item) string {
 func describeItem(item ledger.Item, sink string, rejects bool) string {
 	file := item.File
 	name := fmt.Sprintf("%s (source %s, modified %s)", printable(file.Path), printable(file.Source), localTime(file.Modified))
-	if sink != "" || item.Extra || len(item.Others) > 0 {
+	if sink != "" || item.OneOfSeveral() {
 		name += " to " + printable(cmp.Or(sink, item.Sink))
 	}
 	switch {

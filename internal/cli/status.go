@@ -118,6 +118,9 @@ func listReceipts(out *listing, receipts iter.Seq2[catalog.Receipt, error]) erro
 // details is what a table has no column for.
 func details(r catalog.Receipt) string {
 	var parts []string
+	if r.OneOfSeveral {
+		parts = append(parts, "to "+r.Sink)
+	}
 	if r.Dismissal != nil {
 		parts = append(parts, fmt.Sprintf("dismissed %s: %s", localTime(r.Dismissal.At), r.Dismissal.Reason))
 	}
@@ -156,12 +159,14 @@ type rejectLine struct {
 	Host     string    `json:"host"`
 	Path     string    `json:"path"`
 	Modified time.Time `json:"modified"`
+	Sink     string    `json:"sink"`
 	event.Reject
+	oneOfSeveral bool
 }
 
 func listRejects(ctx context.Context, out *listing, files *catalog.Catalog, s catalog.Selection) error {
 	if out.format == asCSV {
-		out.head("source", "host", "path", "modified", "member", "first", "last", "line", "reason", "sample")
+		out.head("source", "host", "path", "modified", "sink", "member", "first", "last", "line", "reason", "sample")
 	} else {
 		out.head("PATH", "MODIFIED", "RECORDS", "LINE", "REASON", "SAMPLE")
 	}
@@ -174,7 +179,7 @@ func listRejects(ctx context.Context, out *listing, files *catalog.Catalog, s ca
 			if err != nil {
 				return fmt.Errorf("reading the rejects of %s: %w", file.Path, err)
 			}
-			if err := writeReject(out, rejectLine{file.Source, file.Host, file.Path, file.Modified.UTC(), reject}); err != nil {
+			if err := writeReject(out, rejectLine{file.Source, file.Host, file.Path, file.Modified.UTC(), item.Sink, reject, item.OneOfSeveral()}); err != nil {
 				return err
 			}
 		}
@@ -184,7 +189,10 @@ func listRejects(ctx context.Context, out *listing, files *catalog.Catalog, s ca
 
 func writeReject(out *listing, r rejectLine) error {
 	if out.format == asCSV {
-		return out.row(r, r.Source, r.Host, r.Path, r.Modified, r.Member, r.First, r.Last, r.Line, r.Reason, r.Sample)
+		return out.row(r, r.Source, r.Host, r.Path, r.Modified, r.Sink, r.Member, r.First, r.Last, r.Line, r.Reason, r.Sample)
+	}
+	if r.oneOfSeveral && out.format == asTable {
+		r.Reason = "to " + r.Sink + ": " + r.Reason
 	}
 	records := fmt.Sprint(r.First)
 	if r.Len() > 1 {

@@ -97,7 +97,7 @@ func (w *Worker) log(item *ledger.Item) *slog.Logger {
 
 func about(item *ledger.Item, more ...any) []any {
 	attributes := []any{"source", item.File.Source, "host", item.File.Host, "path", item.File.Path}
-	if item.Extra || len(item.Others) > 0 {
+	if item.OneOfSeveral() {
 		attributes = append(attributes, "sink", item.Sink)
 	}
 	return append(attributes, more...)

@@ -121,6 +121,9 @@ func (i Item) ExtraFor(sink string) Item {
 	}
 }
 
+// OneOfSeveral reports whether the item's source has had more than one sink, so that messages should name it.
+func (i Item) OneOfSeveral() bool { return i.Extra || len(i.Others) > 0 }
+
 // HasOtherContent reports whether the item is known to be for other bytes than those with this hash.
 func (i Item) HasOtherContent(sha256 string) bool {
 	return sha256 != "" && i.SHA256 != "" && sha256 != i.SHA256

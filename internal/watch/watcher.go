@@ -45,6 +45,9 @@ type Command struct {
 	// Dismissed, if set, is asked now and then about each snapshot that waits without being
 	// handed over. It reports whether an operator has given up on the version.
 	Dismissed func(context.Context, drop.Version) bool
+	// Delivered, if set, is asked now and then about each snapshot that afterRead has left. It
+	// reports whether a replay has since delivered the bytes with this SHA-256, with no rejects.
+	Delivered func(ctx context.Context, v drop.Version, sha256 string) bool
 }
 
 // Watcher hands the files of all sources to a Handler. Each source has a Loop, whose

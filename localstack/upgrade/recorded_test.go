@@ -59,6 +59,26 @@ func TestRunCarriesOnFromARecording(t *testing.T) {
 	h.runCurrent(h.restore().Shown)
 }
 
+func TestSourcesThatAreRenamedAtTheUpgradeSendNothingAgain(t *testing.T) {
+	h := recordedHost(t, "run") // not parallel: it would wait for the directory
+	before := h.restore().Shown
+	h.configure("\n  done:", "\n  renamed-done:", "\n  log:", "\n  renamed-log:")
+	h.sink.holding.Store(false)
+	h.snapship(anyExit, "run", "--once")
+	for event := range h.sink.arrived() {
+		if strings.Contains(event, "renamed-") {
+			t.Errorf("sent again: %s", event)
+		}
+	}
+	after := h.status(current)
+	for file, was := range before.Receipts {
+		renamed := strings.HasPrefix(file, "done/") || strings.HasPrefix(file, "log/")
+		if now := after["renamed-"+file]; renamed && (len(now) != len(was) || len(after[file]) > 0) {
+			t.Errorf("%s had %v, and now has %v and %v", file, was, now, after[file])
+		}
+	}
+}
+
 func TestCloudCarriesOnFromARecording(t *testing.T) {
 	h := recordedHost(t, "ship") // not parallel: the stand-in's state belongs to the process
 	c := startCloud(h)

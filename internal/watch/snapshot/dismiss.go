@@ -2,21 +2,30 @@ package snapshot
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
-const dismissalPoll = 10 * time.Second
+const operatorPoll = 10 * time.Second
+
+// followOperator looks now and then for what `dismiss` and `replay` have done.
+func (s *snapshots) followOperator(ctx context.Context) error {
+	if time.Since(s.askedOperator) < operatorPoll {
+		return nil
+	}
+	s.askedOperator = time.Now()
+	return errors.Join(s.endDismissed(ctx), s.resumeReplayed(ctx))
+}
 
 // endDismissed ends the files that an operator has given up on, and that the Handler will not
 // hear of: those that are not complete, cannot be read, or wait for their file system.
 func (s *snapshots) endDismissed(ctx context.Context) error {
-	if s.Watcher.Dismissed == nil || time.Since(s.askedDismissed) < dismissalPoll {
+	if s.Watcher.Dismissed == nil {
 		return nil
 	}
-	s.askedDismissed = time.Now()
 	for t := range s.tasks {
 		if t.job.Running() || t.complete || t.temporary || t.record == nil && t.note == nil {
 			continue

@@ -53,8 +53,8 @@ type snapshots struct {
 	missing       []state.Key
 	missingUnread []unreadFile
 	orphans       map[state.Key]*orphan
-	// askedDismissed is when Command.Dismissed was last asked.
-	askedDismissed time.Time
+	// askedOperator is when Command.Dismissed and Command.Delivered were last asked.
+	askedOperator time.Time
 }
 
 // entry is a file that is there. A tree has many, so it is small.
@@ -62,8 +62,10 @@ type entry struct {
 	disk.File
 	// recorded means that it has a record. The key of that follows from File, or else is alias.
 	recorded bool
-	listed   int32
-	alias    *state.Key
+	// awaitsReplay means that afterRead has left it for now.
+	awaitsReplay bool
+	listed       int32
+	alias        *state.Key
 	// task is nil once the file is finished.
 	task *task
 }
@@ -113,7 +115,7 @@ func (s *snapshots) Load(ctx context.Context) error {
 		case s.entries[r.At.Path] != nil:
 			s.missing = append(s.missing, state.KeyOf(r.Version))
 		default:
-			e := &entry{File: r.At}
+			e := &entry{File: r.At, awaitsReplay: s.awaitsReplay(r)}
 			s.entries[e.Path] = e
 			s.setKey(e, state.KeyOf(r.Version))
 			if s.unfinished(r) {
@@ -255,7 +257,7 @@ func (s *snapshots) Review(ctx context.Context, start time.Time) (time.Time, err
 	if err := s.saveMissing(ctx); err != nil {
 		return time.Time{}, err
 	}
-	if err := errors.Join(s.skipExisting(ctx), s.endDismissed(ctx)); err != nil {
+	if err := errors.Join(s.skipExisting(ctx), s.followOperator(ctx)); err != nil {
 		return time.Time{}, err
 	}
 	wanted, err := s.startComplete(ctx, start)

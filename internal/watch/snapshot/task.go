@@ -158,6 +158,7 @@ func (t *task) Ran(err error) queue.Verdict {
 	s, e := t.of, t.entry
 	if t.record != nil {
 		s.setKey(e, state.KeyOf(t.record.Version))
+		e.awaitsReplay = s.awaitsReplay(*t.record)
 	}
 	moved := errors.Is(err, watch.ErrMoved)
 	if moved || t.outdated || err == nil && t.record != nil && !t.record.Clean && t.record.State != ledger.Skipped {
