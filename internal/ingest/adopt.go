@@ -79,9 +79,3 @@ func storedFraming(stored []byte) []byte {
 	_ = json.Unmarshal(stored, &settings) // the delivery says what is wrong with them
 	return settings.Framing()
 }
-
-// Framing is all that decides where the records of a file begin and end, but for the encoding.
-func (s Settings) Framing() []byte {
-	s.Decode.Encoding = ""
-	return toJSON(s.Decode)
-}

@@ -3,7 +3,6 @@ package ingest
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/event"
@@ -17,8 +16,8 @@ type attempt struct {
 	*Worker
 	job   *Job
 	times schedule
-	// leave ends the turn that the file has waited for.
-	leave func()
+	// endTurn may be called more than once.
+	endTurn func()
 
 	// item is as it was claimed. Changes go through progress.
 	item     *ledger.Item
@@ -64,7 +63,8 @@ func (a *attempt) run(alone bool) (result Result, err error) {
 		if err != nil {
 			return a.release(a.endRecords(err)), nil
 		}
-		if verdict := a.transform(rec); verdict != kept {
+		verdict := a.transform(rec)
+		if verdict != kept {
 			a.unsent.add(rec, verdict)
 		} else if err := a.deliver(rec); err != nil {
 			return a.release(err), nil
@@ -75,29 +75,15 @@ func (a *attempt) run(alone bool) (result Result, err error) {
 
 // open starts the stream to the sink, and the reader at the checkpoint.
 func (a *attempt) open() (err error) {
-	if a.item.Crashes >= ledger.CrashesFail {
-		return faultf("the worker died %d times in a row on this file; raise its memory", a.item.Crashes)
+	if err := a.admit(); err != nil {
+		return err
 	}
-	if a.job.SetExpiry != nil && (a.replayed || !a.item.FirstDelivered.IsZero()) {
-		if err := a.job.SetExpiry(a.times.working, false); err != nil {
-			return err
-		}
-	}
-	if a.obstacle != nil {
-		return a.obstacle
-	}
-	source, meta, at := a.Sources[a.job.sourceName()], a.plan.meta(a.job.File, a.note), &a.item.Checkpoint
-	meta.Parser, meta.Generation = source.Parser, a.item.Generation
-	var ctx context.Context
-	ctx, a.cancel = context.WithCancel(a.times.working)
-	a.stream = a.Sinks[a.item.Sink].Open(ctx, sink.Delivery{
-		Meta: meta, After: at.Position.Records, Ordered: source.Ordered,
-		Cutoff: a.times.cutoff, RefusedAt: a.item.RefusedAt, Commit: a.progress.commit,
-	})
+	source := a.Sources[a.job.sourceName()]
+	ctx := a.openStream(source)
 	if err := a.plan.chain.Load(ctx, a.Secrets); err != nil {
 		return err
 	}
-	a.plan.chain.AddFound(at.Found)
+	a.plan.chain.AddFound(a.item.Checkpoint.Found)
 	// The files of an ordered source wait for each other, so they must not also wait for places.
 	if a.Exclusive && a.job.Size <= smallFile && !source.Ordered {
 		if a.doneReading, err = a.readers.enter(ctx, a.item.Sink); err != nil {
@@ -107,9 +93,35 @@ func (a *attempt) open() (err error) {
 	if err := a.checkFirst(ctx); err != nil {
 		return err
 	}
-	if err := a.confirm(ctx); err != nil {
-		return err
+	return a.openRecords(ctx)
+}
+
+// admit says why the claimed item cannot be worked on. It keeps the object of a replay from expiring meanwhile.
+func (a *attempt) admit() error {
+	if a.item.Crashes >= ledger.CrashesFail {
+		return faultf("the worker died %d times in a row on this file; raise its memory", a.item.Crashes)
 	}
+	if a.job.SetExpiry != nil && (a.replayed || !a.item.FirstDelivered.IsZero()) {
+		if err := a.job.SetExpiry(a.times.working, false); err != nil {
+			return err
+		}
+	}
+	return a.obstacle
+}
+
+// openStream returns the context of the stream, which is also that of all reading.
+func (a *attempt) openStream(source Source) (ctx context.Context) {
+	meta := a.plan.meta(a.job.File, a.note)
+	meta.Parser, meta.Generation = source.Parser, a.item.Generation
+	ctx, a.cancel = context.WithCancel(a.times.working)
+	a.stream = a.Sinks[a.item.Sink].Open(ctx, sink.Delivery{
+		Meta: meta, After: a.item.Checkpoint.Position.Records, Ordered: source.Ordered,
+		Cutoff: a.times.cutoff, RefusedAt: a.item.RefusedAt, Commit: a.progress.commit,
+	})
+	return ctx
+}
+
+func (a *attempt) openRecords(ctx context.Context) (err error) {
 	if a.redo, err = a.rejectsToRedo(ctx); err != nil {
 		return err
 	}
@@ -118,7 +130,7 @@ func (a *attempt) open() (err error) {
 	}
 	file := a.job.File
 	file.Open = a.hash.watch(file.Open)
-	a.records, err = a.plan.open(ctx, file, at.Position, a.note)
+	a.records, err = a.plan.open(ctx, file, a.item.Checkpoint.Position, a.note)
 	return err
 }
 
@@ -153,7 +165,8 @@ func (a *attempt) release(stopped error) Result {
 		if errors.Is(stopped, drop.ErrGone) && a.job.Stream == "" {
 			a.cancel()
 		}
-		if refused := a.stream.Close(); refused != nil && !isFault(stopped) {
+		refused := a.stream.Close()
+		if refused != nil && !isFault(stopped) {
 			cause = refused
 		}
 	}
@@ -165,7 +178,7 @@ func (a *attempt) release(stopped error) Result {
 		a.unsaved.Store(a.item.ID(), a.progress)
 	}
 	if item := result.Item; item.Clean() && len(item.Others) > 0 && a.job.SetExpiry != nil {
-		a.expireAndRest(item)
+		a.expireAndClearDue(item)
 	}
 	result.Arrived = result.Arrived && a.item.Sink == a.Sources[a.job.sourceName()].Sinks[0]
 	a.report(result.Item)
@@ -192,49 +205,9 @@ func (a *attempt) failOnPanic(result *Result) {
 // unclaimed answers a job that needs no sending.
 func (a *attempt) unclaimed() (result Result, err error) {
 	if a.item.Ended() && !a.item.Due.IsZero() {
-		a.expireAndRest(a.item)
+		a.expireAndClearDue(a.item)
 	} else if a.job.Announced {
 		err = a.expire(a.item)
 	}
 	return Result{Outcome: outcomeOf(a.item, drop.Known), Item: a.item}, err
-}
-
-// expireAndRest does what an ended item is still due for. If that fails, it stays due.
-func (a *attempt) expireAndRest(item *ledger.Item) {
-	err := a.expire(item)
-	if err == nil {
-		*item, err = ledger.ClearDue(a.times.saving, a.Ledger, *item)
-	}
-	if err != nil && !errors.Is(err, ledger.ErrConflict) {
-		a.log(item).Warn("the delivered object is not yet set to expire", "error", err)
-	}
-}
-
-func (a *attempt) expire(item *ledger.Item) error {
-	if a.job.SetExpiry == nil {
-		return nil
-	}
-	clean, err := a.allClean(a.times.saving, *item)
-	if !clean {
-		return err
-	}
-	return a.job.SetExpiry(a.times.saving, true)
-}
-
-func (a *attempt) note(text string) {
-	var added bool
-	a.progress.update(func(item *ledger.Item) { added = addNote(item, text) })
-	if added && a.job.Start.Records == 0 {
-		a.Log.Info(text, "path", a.job.Path)
-	}
-}
-
-func (a *attempt) rejectsToRedo(ctx context.Context) (redo event.Ranges, _ error) {
-	for reject, err := range a.Ledger.Rejects(ctx, a.item.ID(), a.item.Checkpoint.Redo) {
-		if err != nil {
-			return nil, fmt.Errorf("reading the rejects to replay: %w", err)
-		}
-		redo = redo.Add(reject.Range)
-	}
-	return redo, nil
 }

@@ -66,7 +66,8 @@ func (a *attempt) checkpoint() error {
 	if a.unoffered < candidateBytes {
 		return nil
 	}
-	if backlog := a.offer(candidate{}); backlog < maxBacklog {
+	backlog := a.offer(candidate{})
+	if backlog < maxBacklog {
 		return nil
 	}
 	a.stream.Flush()

@@ -126,7 +126,8 @@ func (e *encoder) fill() (err error) {
 func (e *encoder) add(rec *event.Record) {
 	counts := &e.report.Counts
 	counts.Read++
-	if verdict := judge(e.plan.chain, rec); verdict == filtered {
+	verdict := judge(e.plan.chain, rec)
+	if verdict == filtered {
 		counts.Filtered++
 		e.buffer = e.writer.AppendFiltered(e.buffer)
 		return
@@ -136,7 +137,10 @@ func (e *encoder) add(rec *event.Record) {
 	}
 	if rec.Reject == "" {
 		counts.Delivered++
-	} else if counts.Rejected++; counts.Rejected == 1 {
+	} else {
+		counts.Rejected++
+	}
+	if rec.Reject != "" && counts.Rejected == 1 {
 		e.report.Reject = rec.Rejected(rec.Reject)
 	}
 	e.buffer = e.writer.AppendRecord(e.buffer, rec)

@@ -4,12 +4,10 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -26,51 +24,6 @@ type Source struct {
 	Parser  string
 	Ordered bool
 	Sinks   []string
-}
-
-// Job is one file version to deliver.
-type Job struct {
-	drop.File
-	Object drop.Object
-	// ConfiguredAs, if set, is the present name of the version's source.
-	ConfiguredAs string
-	// ExtraSink, if set, makes this the job of the version's extra item for that sink.
-	// Others are the sinks that other jobs serve.
-	ExtraSink string
-	Others    []string
-	// Announced means that the object may be newer than its item, which is then at rest.
-	Announced bool
-	// SetExpiry, if set, says whether the file's object may expire. It may once the file is done
-	// in all its sinks with no rejects, and the item stays due until that is said. It may not during a replay.
-	SetExpiry func(ctx context.Context, expires bool) error
-	// Skip, if set, is the reason to record a new version as skipped.
-	Skip string
-	// Unreadable, if set, is why the file could not be reached. It goes into the item.
-	Unreadable error
-	// Watched means that the caller tries again by itself, so the item is never due.
-	Watched bool
-}
-
-// Result is what Deliver did.
-type Result struct {
-	Outcome drop.Outcome
-	// Item is a pointer, as jobs and items are throughout: they are large, and hundreds
-	// of goroutines would each hold several copies on their stacks.
-	Item *ledger.Item
-	// Worked is set if this call held the claim, and Added is then what it counted.
-	Worked bool
-	Added  ledger.Counts
-	// Arrived is set if this call made the item done for the first time. Of a version's
-	// items, only that for the source's first sink counts.
-	Arrived bool
-}
-
-// Err says why the outcome is not final, and is nil if it is.
-func (r Result) Err() error {
-	if r.Outcome.Final() || r.Item == nil {
-		return nil
-	}
-	return errors.New(r.Item.Error)
 }
 
 // Worker delivers files. It is safe for concurrent use, and must not be copied.
@@ -93,15 +46,9 @@ type Worker struct {
 	unsaved sync.Map
 	plans   plans
 	readers smallReaders
-	// warned holds the warnings that the segments of followed files would repeat.
-	warned sync.Map
-	clock  clock
+	warned  sync.Map // of source and kind of warning
+	clock   clock
 }
-
-const (
-	allTurns       = math.MaxInt32
-	revisionDigits = 32
-)
 
 // Deliver sends what is left of a file. Before ctx's deadline, or once ctx is
 // cancelled, it awaits the requests under way and saves its place. An error means
@@ -109,15 +56,13 @@ const (
 func (w *Worker) Deliver(ctx context.Context, job Job) (Result, error) {
 	w.setUp.Do(func() { w.turns = semaphore.NewWeighted(allTurns) })
 	id := job.itemID()
-	if _, taken := w.active.LoadOrStore(id, true); taken && w.Exclusive {
+	_, taken := w.active.LoadOrStore(id, true)
+	if taken && w.Exclusive {
 		return Result{}, ledger.ErrRunning
 	}
 	defer w.active.Delete(id)
-	if earlier, ok := w.unsaved.Load(id); ok {
-		if err := earlier.(*progress).save(); err != nil && !errors.Is(err, ledger.ErrConflict) {
-			return Result{}, fmt.Errorf("saving the checkpoint: %w", err)
-		}
-		w.unsaved.Delete(id)
+	if err := w.saveUnsaved(id); err != nil {
+		return Result{}, err
 	}
 
 	times, cancel := w.clock.schedule(ctx, w.Exclusive)
@@ -129,7 +74,7 @@ func (w *Worker) Deliver(ctx context.Context, job Job) (Result, error) {
 	}
 	result, err := w.attempt(times, &job, false)
 	if errors.Is(err, ledger.ErrOtherContent) {
-		job.revise()
+		job.Revision = job.revision()
 		result, err = w.attempt(times, &job, false)
 	}
 	if errors.Is(err, ledger.ErrRunAlone) {
@@ -138,61 +83,31 @@ func (w *Worker) Deliver(ctx context.Context, job Job) (Result, error) {
 	return result, err
 }
 
-// itemID keeps a whole Item out of Deliver's stack frame, of which small files hold hundreds.
-func (j *Job) itemID() drop.ID { return j.newItem().ID() }
-
-// enter waits for a file's turn. In a function, a crash suspect waits for all other files
-// to end. An exclusive worker's files may wait for a sink without end, so there suspects
-// wait only for each other, and only until they have been read without harm.
-func (w *Worker) enter(times schedule, suspect bool) (leave func(), err error) {
-	turns, ctx := int64(1), times.saving
-	switch {
-	case w.Exclusive && !suspect:
-		return func() {}, nil
-	case w.Exclusive:
-		turns, ctx = allTurns, times.working
-	case suspect:
-		turns = allTurns
-	}
-	if err := w.turns.Acquire(ctx, turns); err != nil {
-		return nil, err
-	}
-	return sync.OnceFunc(func() { w.turns.Release(turns) }), nil
-}
-
 // attempt waits for the file's turn, and then works on it.
 func (w *Worker) attempt(times schedule, job *Job, suspect bool) (Result, error) {
-	leave, err := w.enter(times, suspect)
+	endTurn, err := w.awaitTurn(times, suspect)
 	if err != nil {
 		return Result{}, err
 	}
-	defer leave()
-	a := &attempt{Worker: w, job: job, item: job.newItem(), times: times, leave: leave}
+	defer endTurn()
+	a := &attempt{Worker: w, job: job, item: job.newItem(), times: times, endTurn: endTurn}
 	return a.run(suspect)
+}
+
+// saveUnsaved stores the progress that an earlier attempt at the item could not.
+func (w *Worker) saveUnsaved(id drop.ID) error {
+	earlier, ok := w.unsaved.Load(id)
+	if !ok {
+		return nil
+	}
+	if err := earlier.(*progress).save(); err != nil && !errors.Is(err, ledger.ErrConflict) {
+		return fmt.Errorf("saving the checkpoint: %w", err)
+	}
+	w.unsaved.Delete(id)
+	return nil
 }
 
 func (w *Worker) skip(ctx context.Context, job *Job) (Result, error) {
 	item, err := ledger.Skip(ctx, w.Ledger, *job.newItem(), job.Skip)
 	return Result{Outcome: drop.Known, Item: &item}, err
-}
-
-func (j *Job) sourceName() string { return cmp.Or(j.ConfiguredAs, j.Source) }
-
-// Resume makes j the job of an item that exists.
-func (j *Job) Resume(item *ledger.Item) {
-	j.Version, j.Object, j.Start = item.File, item.Object, item.Start
-	if item.Extra {
-		j.ExtraSink = item.Sink
-	}
-}
-
-// revise makes j a version of its own. Only an edge host that has lost its state offers
-// other bytes under one mtime and size.
-func (j *Job) revise() { j.Revision = j.SHA256[:revisionDigits] }
-
-func (j *Job) newItem() *ledger.Item {
-	return &ledger.Item{
-		File: j.Version, Object: j.Object, SHA256: j.SHA256, Start: j.Start, Checkpoint: ledger.Checkpoint{Position: j.Start},
-		Sink: j.ExtraSink, Extra: j.ExtraSink != "", Others: j.Others,
-	}
 }

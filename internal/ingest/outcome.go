@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/snapship/snapship/internal/decode"
@@ -89,47 +88,4 @@ func outcomeOf(item *ledger.Item, clean drop.Outcome) drop.Outcome {
 		return drop.Rejected
 	}
 	return clean
-}
-
-func (w *Worker) log(item *ledger.Item) *slog.Logger {
-	return w.Log.With(about(item)...)
-}
-
-func about(item *ledger.Item, more ...any) []any {
-	attributes := []any{"source", item.File.Source, "host", item.File.Host, "path", item.File.Path}
-	if item.OneOfSeveral() {
-		attributes = append(attributes, "sink", item.Sink)
-	}
-	return append(attributes, more...)
-}
-
-func (w *Worker) report(item *ledger.Item) {
-	counts := item.Checkpoint.Counts
-	switch {
-	case item.State == ledger.Failed:
-		w.log(item).Error("file failed", "delivered", counts.Delivered, "error", item.Error)
-	case item.State == ledger.Done && counts.Rejected > 0:
-		w.log(item).Warn("file delivered with rejects; `snapship status --rejects` lists them",
-			"delivered", counts.Delivered, "rejected", counts.Rejected)
-	case item.State == ledger.Done && counts.Marked > 0 && w.warnsOfMarks(item):
-		warnOfMarks(w.log(item), counts)
-	case item.State == ledger.Skipped:
-		w.log(item).Info("file skipped", "reason", item.Error)
-	case item.State == ledger.Done && item.File.Stream == "":
-		w.Log.Info("file delivered", about(item, "delivered", counts.Delivered, "filtered", counts.Filtered)...)
-	}
-}
-
-// warnsOfMarks is true for every snapshot, but only once for the segments of a source.
-func (w *Worker) warnsOfMarks(item *ledger.Item) bool {
-	return item.File.Stream == "" || w.firstWarning(item.File.Source, "marked")
-}
-
-func (w *Worker) firstWarning(source, kind string) bool {
-	_, repeated := w.warned.LoadOrStore([2]string{source, kind}, true)
-	return !repeated
-}
-
-func warnOfMarks(log *slog.Logger, counts ledger.Counts) {
-	log.Warn("some events are marked: their @collect.error names the cause and the setting", "delivered", counts.Delivered, "marked", counts.Marked)
 }

@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/transform"
 )
@@ -21,29 +19,36 @@ func (a *attempt) prepare(item *ledger.Item) {
 	}
 	item.SHA256 = cmp.Or(item.SHA256, a.job.SHA256)
 	a.replayed = item.Replay != ""
-	a.obstacle = a.choosePlan(item)
-}
-
-func (a *attempt) choosePlan(item *ledger.Item) error {
-	source, known := a.Sources[a.job.sourceName()]
 	if item.Sink == "" {
 		item.Others = a.job.Others
 	}
+	source := a.Sources[a.job.sourceName()]
 	sink := source.SinkFor(item, a.job.Others...)
-	item.Sink = cmp.Or(sink, item.Sink)
+	item.Sink, item.Gap = cmp.Or(sink, item.Sink), item.Gap || a.job.Gap != ""
+	a.obstacle = a.findObstacle(item, source, sink)
+	if a.obstacle == nil {
+		a.obstacle = a.choosePlan(item, source)
+	}
+}
+
+func (a *attempt) findObstacle(item *ledger.Item, source Source, sink string) error {
 	switch {
 	case a.job.Gap != "":
-		item.Gap = true
 		return faultf("%s", a.job.Gap)
 	case sink == "" && len(source.Sinks) > 0:
 		return fmt.Errorf("source %s no longer has the sink %s; add it again, or dismiss the file", a.job.Source, item.Sink)
-	case !known || a.Sinks[sink] == nil:
+	case a.Sinks[sink] == nil:
 		return fmt.Errorf("the config has no source %q with a sink", a.job.Source)
 	case a.job.Unreadable != nil:
 		return a.job.Unreadable
 	case a.job.hasOtherObject(item):
 		return errOtherObject
 	}
+	return nil
+}
+
+// choosePlan joins today's steps with the framing that the item has stored.
+func (a *attempt) choosePlan(item *ledger.Item, source Source) error {
 	file := a.job.File
 	if item.IgnoreEdge && !file.Decoded {
 		file.Settings = nil
@@ -88,46 +93,4 @@ func (a *attempt) choosePlan(item *ledger.Item) error {
 		a.storedChain = chain.For(a.job.Modified)
 	}
 	return err
-}
-
-// rewind sets item's checkpoint for its replay. One that starts over takes today's framing.
-func rewind(item *ledger.Item, stored *Settings, today Settings) {
-	old, what := item.Checkpoint, item.Replay
-	// Page numbers are never reused, so that the old rejects can be read meanwhile.
-	start := ledger.Checkpoint{Position: item.Start, Rejects: ledger.Pages{First: old.Rejects.Next, Next: old.Rejects.Next}}
-	item.Started, item.Replay = time.Now(), ""
-
-	switch {
-	case what == ledger.ReplayRejects:
-		// Rejects are known by number, so the records must be cut as they were.
-		start.Counts, start.Redo, start.RedoUntil, start.Checked = old.Counts, old.Rejects, old.Position.Records, true
-		start.Legacy = old.Legacy
-		if today.Decode.Encoding != stored.Decode.Encoding {
-			start.RedoEncoding, start.Checked = &today.Decode.Encoding, false
-		}
-		item.Checkpoint = start
-	case what == ledger.ReplayFailed && old.Counts.Delivered > 0 && bytes.Equal(toJSON(stored.Decode), toJSON(today.Decode)):
-		// The records are the same ones, so those that arrived need not go again.
-	default:
-		if what == ledger.ReplayAll || old.Counts.Delivered > 0 {
-			item.Generation++
-		}
-		item.Checkpoint, item.Notes, stored.Decode = start, nil, today.Decode
-	}
-}
-
-// Notes are bounded, since every checkpoint writes them again.
-const (
-	maxNotes    = 24
-	maxNoteSize = 400
-)
-
-// addNote reports whether the note is new.
-func addNote(item *ledger.Item, note string) bool {
-	note = event.Clip(note, maxNoteSize)
-	if len(item.Notes) >= maxNotes || slices.Contains(item.Notes, note) {
-		return false
-	}
-	item.Notes = append(slices.Clip(item.Notes), note)
-	return true
 }

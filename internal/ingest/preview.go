@@ -56,7 +56,8 @@ func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) error 
 	if errors.Is(err, io.EOF) {
 		err = errors.Join(plan.chain.Confirm(warn), plan.checkFilters(file, counts.Delivered == 0, warn))
 	}
-	if counts.Marked = p.out.Marked(); counts.Marked > 0 {
+	counts.Marked = p.out.Marked()
+	if counts.Marked > 0 {
 		warnOfMarks(log, counts)
 	}
 	p.Counts = p.Counts.Plus(counts)

@@ -30,7 +30,8 @@ func (p *plan) confirm(ctx context.Context, file drop.File, from event.Position,
 	reached, err := p.scan(ctx, file, from, func(rec *event.Record) error {
 		p.chain.Apply(rec)
 		unconfirmed, doubted := p.chain.Unconfirmed()
-		if doubts++; !doubted {
+		doubts++
+		if !doubted {
 			doubts = 0
 		}
 		if !unconfirmed || doubts > doubtRecords {

@@ -141,7 +141,8 @@ func count(at *ledger.Checkpoint, outcomes ledger.Counts) {
 func (p *progress) save() error {
 	_, limited := p.ctx.Deadline()
 	for {
-		if err := p.write(); err == nil || !limited || p.ctx.Err() != nil || errors.Is(err, ledger.ErrConflict) {
+		err := p.write()
+		if err == nil || !limited || p.ctx.Err() != nil || errors.Is(err, ledger.ErrConflict) {
 			return err
 		}
 	}
@@ -168,18 +169,6 @@ func (p *progress) write() error {
 	p.item.Stamp, p.item.Checkpoint.Rejects = item.Stamp, item.Checkpoint.Rejects
 	p.unsaved = p.unsaved || err != nil
 	return err
-}
-
-// expire comes just before the write that makes item done, and leaves it due if the object
-// is not set to expire yet. With several sinks that can only be decided after the write:
-// two that finish together would each find the other running.
-func (p *progress) expire(item *ledger.Item) {
-	if len(item.Others) == 0 {
-		if err := p.job.SetExpiry(p.ctx, true); err == nil {
-			return
-		}
-	}
-	item.BackOff(time.Now())
 }
 
 // release gives up the lease after the stream has closed, for cause if the file has not ended.

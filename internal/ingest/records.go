@@ -87,24 +87,6 @@ func (p *plan) scan(ctx context.Context, file drop.File, from event.Position, vi
 	return records.Position(), err
 }
 
-// checkAll is the first pass of allOrNothing: it fails at the first record that would be
-// rejected, and returns how far it came.
-func (p *plan) checkAll(ctx context.Context, file drop.File, from event.Position, oversize func(*event.Record) string) (event.Position, error) {
-	reached, err := p.scan(ctx, file, from, func(rec *event.Record) error {
-		if judge(p.chain, rec) == kept {
-			rec.Reject = oversize(rec)
-		}
-		if rec.Reject != "" {
-			return faultf("record %d, line %d: %s", rec.Number, rec.Line, rec.Reject)
-		}
-		return nil
-	})
-	if isFault(err) && !drop.Unreadable(err) {
-		return from, faultf("nothing was sent (allOrNothing): %w", err)
-	}
-	return reached, err
-}
-
 func (p *plan) meta(file drop.File, note func(string)) event.Meta {
 	fields, complaint := p.chain.FileFields(file.Fields, file.Path)
 	if complaint != "" {

@@ -35,8 +35,8 @@ func (w *Worker) Split(ctx context.Context, job Job) ([]Job, error) {
 	switch isNew := errors.Is(err, ledger.ErrNotFound); {
 	case err != nil && !isNew:
 		return nil, err
-	case first.HasOtherContent(job.SHA256) && job.Revision != job.SHA256[:revisionDigits]:
-		job.revise()
+	case first.HasOtherContent(job.SHA256) && job.Revision != job.revision():
+		job.Revision = job.revision()
 		return w.Split(ctx, job)
 	case isNew && job.Skip != "", !isNew && (first.Sink != "" || first.Ended()):
 		return []Job{job}, nil
@@ -51,20 +51,6 @@ func (w *Worker) Split(ctx context.Context, job Job) ([]Job, error) {
 		jobs = append(jobs, job)
 	}
 	return jobs, nil
-}
-
-// allClean reports whether the items of all sinks of item's version are done with no rejects.
-func (w *Worker) allClean(ctx context.Context, item ledger.Item) (clean bool, err error) {
-	if item.Extra && item.Clean() {
-		item, err = w.Ledger.Get(ctx, item.File.ID())
-	}
-	for others := item.Others; err == nil && item.Clean() && len(others) > 0; others = others[1:] {
-		item, err = w.Ledger.Get(ctx, item.ExtraFor(others[0]).ID())
-	}
-	if errors.Is(err, ledger.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil && item.Clean(), err
 }
 
 // Lacks reports whether `replay --all --sink` is to make an item for a sink from this one.

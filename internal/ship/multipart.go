@@ -41,7 +41,8 @@ func readPart(into *bytes.Buffer, object io.Reader, size int64) error {
 
 // newPart has room for size bytes, and for the read that finds their end.
 func (s *Shipper) newPart(size int64) *bytes.Buffer {
-	if part := s.spare.Swap(nil); part != nil && int64(part.Cap()) >= size+bytes.MinRead {
+	part := s.spare.Swap(nil)
+	if part != nil && int64(part.Cap()) >= size+bytes.MinRead {
 		return part
 	}
 	return bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))

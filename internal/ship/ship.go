@@ -138,7 +138,8 @@ func (s *Shipper) upload(ctx context.Context, file drop.File) error {
 	if file.Size > size {
 		first = s.newPart(size)
 	}
-	switch err = readPart(first, object, size); {
+	err = readPart(first, object, size)
+	switch {
 	case err != nil:
 	case int64(first.Len()) < size:
 		_, err = s.uploader.Upload(ctx, &s3.PutObjectInput{

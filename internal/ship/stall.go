@@ -29,7 +29,8 @@ func (c impatientClient) Do(request *http.Request) (*http.Response, error) {
 	}
 	response, err := c.HTTPClient.Do(request)
 	if err != nil {
-		if release(); context.Cause(ctx) == errStalled { //nolint:errorlint // it is set above
+		release()
+		if context.Cause(ctx) == errStalled { //nolint:errorlint // it is set above
 			err = errStalled
 		}
 		return nil, err

@@ -107,7 +107,8 @@ func (s sweeping) measureBacklog(ctx context.Context) error {
 		if item.Replay == "" && !item.Started.IsZero() {
 			age = max(age, time.Since(item.Started))
 		}
-		if seen++; seen == backlogSample {
+		seen++
+		if seen == backlogSample {
 			break
 		}
 	}
@@ -137,11 +138,13 @@ func (s sweeping) enqueueDue(ctx context.Context) error {
 			unreadable = err // which must not hold up the others
 			continue
 		}
-		if room--; room < 0 || !hasTime() {
+		room--
+		if room < 0 || !hasTime() {
 			s.Log.Info("more files are due than this sweep can enqueue; the next goes on")
 			break
 		}
-		if items = append(items, item); len(items) == maxSendBatch {
+		items = append(items, item)
+		if len(items) == maxSendBatch {
 			flush()
 		}
 	}
