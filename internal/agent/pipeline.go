@@ -43,13 +43,13 @@ func (a *Agent) openPipeline(ctx context.Context, opts Options) (err error) {
 		if p.uploader, err = newUploader(opts, a.history); err != nil {
 			return err
 		}
-		p.close, command.Dismissed = sync.OnceValue(p.uploader.held.Close), p.uploader.dismissed
+		p.close, command.Dismissed, command.Delivered = sync.OnceValue(p.uploader.held.Close), p.uploader.dismissed, p.uploader.delivered
 		command.Handler, command.SmallFiles = p.uploader.handle, smallUploads
 	default:
 		if p.deliverer, err = newDeliverer(opts, a.store, a.totals, a.history); err != nil {
 			return err
 		}
-		p.close, command.Dismissed = sync.OnceValue(p.deliverer.close), p.deliverer.dismissed
+		p.close, command.Dismissed, command.Delivered = sync.OnceValue(p.deliverer.close), p.deliverer.dismissed, p.deliverer.delivered
 		command.Handler, command.Ignore = p.deliverer.handle, opts.Delivery.outputs()
 	}
 	command.Handler = a.totals.countingGaps(command.Handler)

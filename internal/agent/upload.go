@@ -42,6 +42,10 @@ func (u *uploader) dismissed(ctx context.Context, v drop.Version) bool {
 	return isDismissed(ctx, u.held, v.ID())
 }
 
+func (u *uploader) delivered(ctx context.Context, v drop.Version, sha256 string) bool {
+	return isDelivered(ctx, u.held, v.ID(), sha256)
+}
+
 func (u *uploader) handle(ctx context.Context, file drop.File) (drop.Outcome, error) {
 	if u.dismissed(ctx, file.Version) {
 		return drop.Dismissed, nil
