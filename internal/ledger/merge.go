@@ -44,7 +44,8 @@ func SegmentOf(id drop.ID) (stream drop.ID, span event.Range, ok bool) {
 	}
 	from, errFrom := strconv.ParseInt(parts[1], 10, 64)
 	to, errTo := strconv.ParseInt(parts[2], 10, 64)
-	if id.Version = parts[0]; extra {
+	id.Version = parts[0]
+	if extra {
 		id.Version += "@" + sink
 	}
 	return id, event.Range{First: from, Last: to - 1}, errFrom == nil && errTo == nil && from < to
@@ -88,7 +89,8 @@ func Runs(items []Item, together func(a, b *Item) bool) (runs []Run) {
 		if end-start > 1 {
 			runs = append(runs, Run{items[start:end], items[chain].File.Offset})
 		}
-		if start = end; !chained {
+		start = end
+		if !chained {
 			chain = end
 		}
 	}

@@ -74,7 +74,8 @@ func (s sweeping) mergeFrom(ctx context.Context, source string, since time.Time)
 		if err != nil {
 			return since, err
 		}
-		if items = append(items, item); len(items) == mergeWindow {
+		items = append(items, item)
+		if len(items) == mergeWindow {
 			break
 		}
 	}

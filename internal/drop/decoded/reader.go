@@ -124,7 +124,8 @@ func (r *Reader) readRecord(head []byte, more details) error {
 	r.data = slices.Grow(r.data[:0], size+1)[:size+1]
 	for filled := 0; filled <= size; { // io.ReadFull would hide whose the early end is
 		n, err := r.in.Read(r.data[filled:])
-		if filled += n; err != nil && filled <= size {
+		filled += n
+		if err != nil && filled <= size {
 			return contentError(err)
 		}
 	}

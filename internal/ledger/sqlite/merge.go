@@ -135,7 +135,8 @@ func (s *Store) mergeWhere(ctx context.Context, condition string, args ...any) (
 		}
 		for _, run := range ledger.Runs(items, sameHourOrOld) {
 			n, err := ledger.MergeRun(ctx, s, run)
-			if removed += n; err != nil {
+			removed += n
+			if err != nil {
 				return false, err
 			}
 		}
