@@ -20,9 +20,9 @@ Parameters:
     Description: How many ingest functions may send to the sinks at once.
   BatchSize:
     Type: Number
-    Default: 100
+    Default: 10
     AllowedValues: [10, 100]
-    Description: How many files an ingest function takes at once. With 100, a file on a quiet queue may wait up to 20 seconds.
+    Description: How many files an ingest function takes at once. 100 is five times as fast for many small files, but a file on a quiet queue may then wait up to 20 seconds.
   MemorySize:
     Type: Number
     Default: 1024

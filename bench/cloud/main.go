@@ -22,7 +22,7 @@ import (
 	"github.com/snapship/snapship/internal/cloudtest"
 )
 
-// batchSize is the template's.
+// batchSize is the larger of the template's two.
 const batchSize = 100
 
 func main() {
