@@ -22,7 +22,7 @@ type health struct {
 	moments atomic.Int64
 	// taken is the start of the latest request of which the sink took an event, and nextTaken is closed at the next.
 	taken     moment
-	spent     bool
+	spent     atomic.Bool
 	nextTaken chan struct{}
 
 	// hold is the latest reply with a Retry-After, which lasts until holdUntil.
@@ -49,7 +49,8 @@ func (h *health) progressed(started moment, taken bool) {
 	if !taken || started.count < h.taken.count {
 		return
 	}
-	h.taken, h.spent = started, false
+	h.taken = started
+	h.spent.Store(false)
 	if h.nextTaken != nil {
 		close(h.nextTaken)
 		h.nextTaken = nil
@@ -63,14 +64,15 @@ func (h *health) takenSince(m moment) bool {
 	return h.taken.count > m.count
 }
 
-// spendTaken is like takenSince, but reports true only once for each request that was taken.
-func (h *health) spendTaken(since time.Time) bool {
+// takenAfter is takenSince for a time that may come from another process.
+func (h *health) takenAfter(t time.Time) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	unspent := !h.spent && h.taken.time.After(since)
-	h.spent = h.spent || unspent
-	return unspent
+	return h.taken.time.After(t)
 }
+
+// spendTaken reports true only once for each request that was taken.
+func (h *health) spendTaken() bool { return !h.spent.Swap(true) }
 
 // awaitTaken returns once takenSince(m) holds, or ctx has ended.
 func (h *health) awaitTaken(ctx context.Context, m moment) {

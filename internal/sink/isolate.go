@@ -131,7 +131,7 @@ func (s *search) send(r request) Reply {
 func (s *search) note(r request, answer Reply) {
 	if events, _ := r.measure(); events == 1 || events > 1 && answer.namesAll {
 		r.change(unsettled, suspected)
-		s.suspects = append(s.suspects, &suspect{events: r, ailing: answer.Next == BackOff})
+		s.suspects = append(s.suspects, &suspect{events: r, ailing: answer.Next == BackOff, named: answer.named})
 	}
 }
 

@@ -128,6 +128,19 @@ func TestBlamedRecordsAreRejectedWhereverTheyStand(t *testing.T) {
 	}
 }
 
+func TestOneTakenRecordProvesAllFilesThatWereBlamedBefore(t *testing.T) {
+	for kind, answer := range naming(isPoison) {
+		synctest.Test(t, func(t *testing.T) {
+			r, again := sinktest.NewRig(t, kind, answer), sink.Delivery{Meta: sinktest.Meta("/f"), RefusedAt: time.Now()}
+			sinktest.Equal(t, "waits, with nothing taken", r.SendAs(t.Context(), again, "bad!").Suspect(), true)
+			r.Send(t.Context(), "/between", "good")
+			for range 3 {
+				sinktest.Equal(t, "rejected", r.SendAs(t.Context(), again, "bad!", "worse!").Rejected(), 2)
+			}
+		})
+	}
+}
+
 func TestAFlakySinkRejectsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 2))

@@ -21,6 +21,8 @@ type suspect struct {
 	// ailing is set if a refusal had a status that an ailing server gives too. The
 	// confirmations are then doubled, and spread over time.
 	ailing bool
+	// named is set if the sink said that these events are to blame.
+	named bool
 }
 
 func (s *suspect) tries() int {
@@ -98,19 +100,20 @@ func (s *search) proofWait(whole request) time.Duration {
 	return min(s.opts.RetryFor, idleWait)
 }
 
-// rejectRefusedBefore rejects the suspects of a file whose last try was refused too, if the sink took
-// an event in between. That holds for one file only, since the sink may have changed again.
+// rejectRefusedBefore rejects the suspects of files whose last try was refused too, if the sink took an event in
+// between. Unless the sink has named them, one such event proves one file only, since the sink may have failed again.
 func (s *search) rejectRefusedBefore() {
+	proven := map[*Stream]bool{}
 	for _, one := range s.suspects {
 		stream := one.events[0].stream
-		if stream.delivery.RefusedAt.IsZero() || stream.anyTaken.Load() {
-			continue
-		}
-		if spent := s.health.spendTaken(stream.delivery.RefusedAt); spent {
-			another := func(one *suspect) bool { return one.events[0].stream != stream }
-			s.reject(slices.DeleteFunc(slices.Clone(s.suspects), another))
-			s.suspects = slices.DeleteFunc(s.suspects, func(one *suspect) bool { return !another(one) })
-			return
+		switch refusedAt := stream.delivery.RefusedAt; {
+		case proven[stream] || refusedAt.IsZero() || stream.anyTaken.Load() || !s.health.takenAfter(refusedAt):
+		case one.named:
+			proven[stream] = true
+		default:
+			proven[stream] = s.health.spendTaken()
 		}
 	}
+	s.reject(slices.DeleteFunc(slices.Clone(s.suspects), func(one *suspect) bool { return !proven[one.events[0].stream] }))
+	s.suspects = slices.DeleteFunc(s.suspects, func(one *suspect) bool { return proven[one.events[0].stream] })
 }

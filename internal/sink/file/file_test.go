@@ -88,7 +88,7 @@ func TestABlockedStdoutIsWarnedOfOnceAndGoesOn(t *testing.T) {
 	})
 	go func() {
 		r.Send(t.Context(), "/f", "a", "b")
-		writer.Close()
+		_ = writer.Close()
 	}()
 	warning, _ := bufio.NewReader(logged).ReadString('\n')
 	sinktest.Equal(t, warning, strings.Contains(warning, "stdout takes nothing") && strings.Contains(warning, "sink=out"), true)
