@@ -615,3 +615,20 @@ func TestAnOldLogWaitsOnlySinceItsLastRecord(t *testing.T) {
 		r.onceOK()
 	})
 }
+
+func TestCopyOfAnotherFileContinuesNoStream(t *testing.T) {
+	following(t, "app.log*", func(r *rig) {
+		r.write("app.log", "start\none\n")
+		r.write("app.log.bak", "start\none\n")
+		r.onceOK("start", "one")
+		r.rename("app.log", "app.log.1")
+		r.write("app.log", "start\nhalf of a longer li")
+		r.once()
+		r.expect("start")
+		r.removeForReuse("app.log")
+		r.write("app.log", "")
+		r.once()
+		r.expect()
+		r.expectGaps("app.log 6-25")
+	})
+}

@@ -125,6 +125,12 @@ func (r *rig) handle(ctx context.Context, file drop.File) (drop.Outcome, error) 
 }
 
 func (r *rig) decode(ctx context.Context, file drop.File, p *progress) error {
+	if r.purpose == state.Ship && file.Stream != "" { // an upload is all or nothing
+		var err error
+		if file.Open, err = watch.InMemory(ctx, file); err != nil {
+			return err
+		}
+	}
 	open := func(offset int64) (io.ReadCloser, error) { return file.Open(ctx, offset) }
 	reader, err := decode.Open(decode.Input{Name: file.Path, Size: file.Offset + file.Size - file.Short, Open: open}, r.source.Decode, file.Start)
 	if err != nil {

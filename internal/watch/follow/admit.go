@@ -76,6 +76,12 @@ func (r *round) admitEach(ctx context.Context, files []*sighting) (begun []*stre
 			begun = append(begun, st)
 		}
 	}
+	// Only now does every original have its stream.
+	for st, original := range r.copies {
+		if original.stream != nil {
+			st.Tail.CopyOf = original.stream.Stream
+		}
+	}
 	return begun
 }
 
@@ -121,19 +127,20 @@ func (r *round) admit(ctx context.Context, seen *sighting, l *content.Log) error
 	if l.Inode != seen.Inode || r.beingPacked(seen, l) {
 		return errLater
 	}
-	copied, err := r.isCopy(ctx, seen, l)
+	original, err := r.originalOf(ctx, seen, l)
 	if err != nil {
 		return err
 	}
 	// Rotation may have gone on since the streams were checked.
-	if !copied && r.mayHaveMovedTo(ctx, seen, l) {
+	if original == nil && r.mayHaveMovedTo(ctx, seen, l) {
 		return errLater
 	}
 
 	st := r.newStream(seen)
 	limit := int64(content.PrintTail)
 	switch {
-	case copied:
+	case original != nil:
+		r.copies[st] = original
 		st.Tail.Role, st.State = state.Copy, ledger.Skipped
 		if limit = math.MaxInt64; seen.selected {
 			st.Reason = state.Copied

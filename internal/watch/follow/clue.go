@@ -108,10 +108,10 @@ func (st *stream) mayTake(by clue, seen *sighting) bool {
 }
 
 // mayBeCopiedTo reports whether a file that is shorter than the stream was copied from it.
-// Only the head can be compared, so it must have been seen as a copy, or be as new as the stream.
+// Only the head can be compared, so it must have been seen as its copy, or be as new as the stream.
 func (st *stream) mayBeCopiedTo(seen *sighting) bool {
 	if seen.stream != nil {
-		return seen.stream.Tail.Role == state.Copy && seen.stream.Started.Before(st.Missing)
+		return seen.stream.Tail.CopyOf == st.Stream
 	}
 	return seen.Modified <= st.At.Modified && seen.Modified >= max(st.Tail.FirstModified, st.At.Modified-int64(watch.VanishGrace))
 }

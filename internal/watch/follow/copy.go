@@ -19,9 +19,9 @@ const (
 	maxOriginals = 16
 )
 
-// isCopy reports whether all of a file repeats the start of another, and that is no
-// coincidence: its name is derived from the other's, or its content is distinct.
-func (r *round) isCopy(ctx context.Context, seen *sighting, l *content.Log) (bool, error) {
+// originalOf gives the file whose start is repeated by all of this one, or nil. That must be no
+// coincidence: the name is derived from the original's, or the content is distinct.
+func (r *round) originalOf(ctx context.Context, seen *sighting, l *content.Log) (*sighting, error) {
 	var whole content.Print
 	for _, other := range r.mayBeOriginals(ctx, seen, l) {
 		original, err := content.OpenLog(ctx, other.Place)
@@ -36,10 +36,10 @@ func (r *round) isCopy(ctx context.Context, seen *sighting, l *content.Log) (boo
 			copied, _ = original.Begins(whole)
 		}
 		if err = errors.Join(err, original.Close()); copied || err != nil {
-			return copied, err
+			return other, err
 		}
 	}
-	return false, nil
+	return nil, nil
 }
 
 // precedes reports whether an archive is older than the file that now has its former name,

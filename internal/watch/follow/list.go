@@ -102,6 +102,9 @@ func (f *follower) watch(streams []*stream) listing {
 	same := map[[2]string]bool{} // whether two paths lead to one directory
 	for _, st := range streams {
 		f.watched[st.Path] = st.Path
+		if st.moved() && st.sends() && f.isLogName(st.At.Path) {
+			f.watched[st.At.Path] = st.At.Path
+		}
 		l.dirs[filepath.Dir(st.At.Path)], l.places[st.At.Path] = st.At.Place, true
 		if st.Tail.Target == "" {
 			continue
@@ -122,6 +125,18 @@ func (f *follower) watch(streams []*stream) listing {
 		}
 	}
 	return l
+}
+
+// isLogName reports whether the config selects a path whose name is derived from no other.
+func (f *follower) isLogName(path string) bool {
+	return f.Selects(path) && len(f.originsOf(path)) == 0
+}
+
+func (f *follower) originsOf(path string) []rotation.Origin {
+	if seen := f.files[path]; seen != nil {
+		return seen.origins
+	}
+	return rotation.Origins(path)
 }
 
 func sameFile(a, b string) bool {
@@ -161,13 +176,7 @@ func (f *follower) listed(path string) bool {
 
 // archiveOf gives the followed path of which path has the name of an archive, or zero.
 func (f *follower) archiveOf(path string) rotation.Origin {
-	var origins []rotation.Origin
-	if seen := f.files[path]; seen != nil {
-		origins = seen.origins
-	} else {
-		origins = rotation.Origins(path)
-	}
-	for _, origin := range origins {
+	for _, origin := range f.originsOf(path) {
 		followed := f.watched[origin.Path]
 		if followed != "" && origin.Mark != rotation.Copied && !f.Scanner.Excludes(path) && !f.ExcludesExtension(path) {
 			return rotation.Origin{Path: followed, Mark: origin.Mark}
@@ -200,7 +209,7 @@ func (f *follower) family(name string) []*sighting {
 	for _, path := range slices.Sorted(maps.Keys(f.files)) {
 		seen := f.files[path]
 		for _, origin := range seen.origins {
-			if origin.Mark == rotation.Rotated || seen.stream != nil && seen.stream.Tail.Role == state.Followed && seen.stream.Path == origin.Path {
+			if origin.Mark != rotation.Copied || seen.stream != nil && seen.stream.Tail.Role == state.Followed && seen.stream.Path == origin.Path {
 				f.families[origin.Path] = append(f.families[origin.Path], seen)
 			}
 		}

@@ -29,6 +29,8 @@ type round struct {
 	strict bool
 	// postponed holds the files that could not be looked at in this round.
 	postponed map[*sighting]error
+	// copies gives the original of each copy that this round has found.
+	copies map[*stream]*sighting
 	// unsettled means that some of those may soon turn out to hold a lost stream.
 	unsettled bool
 	// wanted is when the next scan is needed; zero is never.
@@ -50,7 +52,7 @@ func (r *round) match(ctx context.Context) error {
 	if len(files) == 0 {
 		return nil
 	}
-	r.index, r.postponed = newIndex(), map[*sighting]error{}
+	r.index, r.postponed, r.copies = newIndex(), map[*sighting]error{}, map[*stream]*sighting{}
 	for st := range r.streams {
 		r.index.add(st)
 	}

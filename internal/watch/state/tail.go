@@ -45,6 +45,8 @@ type Tail struct {
 	Horizon int64 `json:"horizon,omitzero"`
 
 	Role Role `json:"role,omitzero"`
+	// CopyOf names the stream that a Copy repeats.
+	CopyOf string `json:"copyOf,omitzero"`
 	// Closed means that the file is no longer looked for.
 	Closed bool `json:"closed,omitzero"`
 }
