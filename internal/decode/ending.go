@@ -25,10 +25,10 @@ var endBuffers = sync.Pool{New: func() any { return new([4][endSize + 4]byte) }}
 // EndsRecord reports whether the last bytes of a file end a record, which is evidence that
 // its writer has finished. It is false for an empty file. A large compressed file is taken
 // to be whole: if it is not, reading it fails. The error is a *Fault if the file cannot be
-// whole as it is, and otherwise that of file.
+// whole as it is, and otherwise that of file. The options must be valid.
 func EndsRecord(file io.ReaderAt, size int64, name string, opts Options) (bool, error) {
-	if err := opts.Validate(); err != nil || size == 0 {
-		return false, err
+	if size == 0 {
+		return false, nil
 	}
 	buffers := endBuffers.Get().(*[4][endSize + 4]byte)
 	defer endBuffers.Put(buffers)

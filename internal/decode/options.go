@@ -105,21 +105,35 @@ func (m mode) with(keys string) (format.Format, error) {
 	return f, json.Unmarshal([]byte(keys), f)
 }
 
-// candidates are the modes that the options can choose for a file.
+// candidates are the modes that the options can choose for a file. The caller must not change them.
 func (o Options) candidates() []mode {
-	return slices.DeleteFunc(slices.Clone(modes), func(m mode) bool {
-		if o.Mode == Auto {
-			traits := m.make().Traits()
-			return m.name != modes[0].name && traits.Extensions == nil || o.Legacy && traits.Kind != ""
-		}
-		return m.name != cmp.Or(o.Mode, modes[0].name)
-	})
+	switch i := slices.IndexFunc(modes, func(m mode) bool { return m.name == cmp.Or(o.Mode, modes[0].name) }); {
+	case i >= 0:
+		return modes[i : i+1]
+	case o.Mode != Auto:
+		return nil
+	case o.Legacy:
+		return slices.DeleteFunc(slices.Clone(autoModes), func(m mode) bool { return m.make().Traits().Kind != "" })
+	}
+	return autoModes
 }
+
+// autoModes are the default mode and those that have extensions. Every file is held against them.
+var autoModes, extensionsOf = func() (auto []mode, extensions map[Mode][]string) {
+	extensions = map[Mode][]string{}
+	for i, m := range modes {
+		extensions[m.name] = m.make().Traits().Extensions
+		if i == 0 || extensions[m.name] != nil {
+			auto = append(auto, m)
+		}
+	}
+	return auto, extensions
+}()
 
 // forFile decides mode auto by the file's extension. The options must be valid.
 func (o Options) forFile(name string) (Mode, format.Format) {
 	candidates, ext := o.candidates(), extension(name)
-	chosen := candidates[max(0, slices.IndexFunc(candidates, func(m mode) bool { return slices.Contains(m.make().Traits().Extensions, ext) }))]
+	chosen := candidates[max(0, slices.IndexFunc(candidates, func(m mode) bool { return slices.Contains(extensionsOf[m.name], ext) }))]
 	return chosen.name, o.format(chosen)
 }
 

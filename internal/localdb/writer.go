@@ -3,6 +3,7 @@ package localdb
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"iter"
 	"runtime"
@@ -19,19 +20,37 @@ var errClosed = errors.New("the database is closed")
 type Tx struct {
 	conn       *sql.Conn
 	statements statements
+	// writes are the driver's own statements, and values their arguments. Going through
+	// database/sql would make a kilobyte of garbage for each.
+	writes map[string]driver.Stmt
+	values []driver.NamedValue
 }
 
 // Exec runs a statement, and returns the number of rows that it changed.
 func (tx *Tx) Exec(query string, args ...any) (changed int64, err error) {
-	statement, err := tx.statements.prepared(query)
-	if err != nil {
-		return 0, err
+	tx.values = tx.values[:0]
+	for i, arg := range args {
+		value, err := driver.DefaultParameterConverter.ConvertValue(arg)
+		if err != nil {
+			return 0, err
+		}
+		tx.values = append(tx.values, driver.NamedValue{Ordinal: i + 1, Value: value})
 	}
-	result, err := statement.Exec(args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
+	err = tx.conn.Raw(func(conn any) (err error) {
+		if tx.writes[query] == nil {
+			statement, err := conn.(driver.Conn).Prepare(query)
+			if err != nil {
+				return err
+			}
+			tx.writes[query] = statement
+		}
+		result, err := tx.writes[query].(driver.StmtExecContext).ExecContext(context.Background(), tx.values)
+		if err == nil {
+			changed, err = result.RowsAffected()
+		}
+		return err
+	})
+	return changed, err
 }
 
 // Get is like DB.Get, and sees the transaction's own writes.
@@ -73,7 +92,8 @@ func newWriter(pool *sql.DB) (*writer, error) {
 		return nil, err
 	}
 	closed := make(chan struct{})
-	w := &writer{tx: Tx{conn, newStatements(conn.PrepareContext)}, requests: make(chan request), closed: closed}
+	w := &writer{requests: make(chan request), closed: closed}
+	w.tx = Tx{conn: conn, statements: newStatements(conn.PrepareContext), writes: map[string]driver.Stmt{}}
 	var running sync.WaitGroup
 	running.Go(w.run)
 	w.close = sync.OnceValue(func() error {
@@ -83,6 +103,9 @@ func newWriter(pool *sql.DB) (*writer, error) {
 			if statement != nil {
 				_ = statement.Close()
 			}
+		}
+		for _, statement := range w.tx.writes {
+			_ = statement.Close()
 		}
 		return conn.Close()
 	})

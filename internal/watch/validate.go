@@ -13,6 +13,9 @@ import (
 
 // Validate names the first setting that is wrong, by its key in the config.
 func (s Source) Validate() error {
+	if err := s.Decode.Validate(); err != nil {
+		return err
+	}
 	paths, urls := s.Includes()
 	moveTo := s.AfterRead.MoveTo
 	switch {
