@@ -3,12 +3,16 @@ package heap
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 )
 
 const (
 	growthPercent = 20
 	floorBytes    = 4 << 20
+	// Pointers beyond fewPointerBytes earn as much more garbage, up to maxExtraBytes.
+	fewPointerBytes, maxExtraBytes = 6 << 20, 8 << 20
 )
 
 // ballast is never touched, so it takes no memory. The collector counts it as live, which
@@ -21,6 +25,23 @@ var ballast []byte
 func Tighten() {
 	if os.Getenv("GOGC") == "" && ballast == nil {
 		ballast = make([]byte, floorBytes*100/growthPercent)
-		debug.SetGCPercent(growthPercent)
+		adjust(0)
 	}
+}
+
+// adjust runs after each collection. Buffers cost the collector nothing, but a backlog of
+// thousands of files is full of pointers, and so is collected less often.
+func adjust(last int) {
+	sizes := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(sizes)
+	percent := percentFor(int64(sizes[0].Value.Uint64()), int64(sizes[1].Value.Uint64()))
+	if percent != last {
+		debug.SetGCPercent(percent)
+	}
+	runtime.AddCleanup(new(*byte), adjust, percent)
+}
+
+func percentFor(liveBytes, pointerBytes int64) int {
+	extra := min(max(pointerBytes-fewPointerBytes, 0), maxExtraBytes)
+	return growthPercent + int(100*extra/max(liveBytes, int64(len(ballast)), 1))
 }

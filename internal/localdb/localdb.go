@@ -20,7 +20,8 @@ import (
 const (
 	patient  = "_pragma=busy_timeout(30000)&"
 	durable  = "_pragma=synchronous(full)&_pragma=fullfsync(on)&_pragma=journal_size_limit(8388608)"
-	shared   = patient + "_pragma=journal_mode(wal)&" + durable
+	lean     = "_pragma=cache_size(-1024)&" // KiB, of which the driver's allocator makes twice as much
+	shared   = patient + lean + "_pragma=journal_mode(wal)&" + durable
 	alone    = "_pragma=locking_mode(exclusive)&" + durable // fails at once if anyone has the file open
 	readOnly = patient + "mode=ro"
 )

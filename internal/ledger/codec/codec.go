@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -23,6 +24,9 @@ type storedItem struct {
 	RawPath []byte `json:"rawPath,omitzero"`
 }
 
+// storedItems spare each write a kilobyte of garbage.
+var storedItems = sync.Pool{New: func() any { return new(storedItem) }}
+
 type storedPage struct {
 	Format  int            `json:"format"`
 	Rejects []event.Reject `json:"rejects"`
@@ -30,7 +34,9 @@ type storedPage struct {
 
 // MarshalItem returns item as JSON.
 func MarshalItem(item ledger.Item) ([]byte, error) {
-	stored := storedItem{Format: Format, Item: item}
+	stored := storedItems.Get().(*storedItem)
+	defer storedItems.Put(stored)
+	*stored = storedItem{Format: Format, Item: item}
 	if !utf8.ValidString(item.File.Path) {
 		stored.RawPath = []byte(item.File.Path)
 	}

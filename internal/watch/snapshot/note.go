@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/snapship/snapship/internal/ledger"
@@ -52,6 +53,8 @@ func (t *task) needsNote(now time.Time) bool {
 
 // saveNotes gives the files their receipts. One with a temporary name is skipped by that.
 func (s *snapshots) saveNotes(ctx context.Context, tasks []*task) error {
+	// In the order of the state's keys, a commit touches few pages.
+	slices.SortFunc(tasks, func(a, b *task) int { return strings.Compare(a.file.Path, b.file.Path) })
 	for tasks := range slices.Chunk(tasks, notesPerCommit) {
 		records := make([]state.Record, len(tasks))
 		saved := make([]bool, len(tasks))
