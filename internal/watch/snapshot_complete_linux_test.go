@@ -70,6 +70,30 @@ func TestClosedFileThatMayBeUnfinishedWaitsLonger(t *testing.T) {
 	})
 }
 
+func TestFileThatIsReplacedDuringTheLongerWaitHasFailed(t *testing.T) {
+	for name, replace := range map[string]func(*rig){
+		"by rename": func(r *rig) { r.write("a.part", "second one\n"); r.rename("a.part", "a") },
+		"in place":  func(r *rig) { r.write("a", "2nd\n") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withDefaults(t, func(r *rig) {
+				r.write("a", "first")
+				r.start()
+				r.pass(10 * time.Second)
+				replace(r)
+				want := r.read("a")
+				r.pass(10 * time.Second)
+				r.expect(want[:len(want)-1])
+				if r.purpose == state.Run {
+					r.expectFailed("a")
+				} else {
+					r.expectWaiting("a failed the file vanished")
+				}
+			})
+		})
+	}
+}
+
 func TestWhatSparesTheLongerWait(t *testing.T) {
 	for name, arrange := range map[string]func(*rig){
 		"settleTime":  func(r *rig) { r.source.UnsureSettleTime = 0 },

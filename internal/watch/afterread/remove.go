@@ -16,10 +16,15 @@ import (
 func remove(f *os.File, file disk.File) error {
 	aside := file
 	aside.Path = asidePath(file.Path)
-	if err := renameIfUnused(file.Path, aside.Path); err != nil {
+	err := renameIfUnused(file.Path, aside.Path)
+	switch {
+	case err == nil:
+		err = checkUntouched(f, aside)
+	case errors.Is(err, fs.ErrNotExist):
+		return err
+	case !errors.Is(err, fs.ErrExist):
 		return os.Remove(file.Path) // as on a disk that is too full for one more name
 	}
-	err := checkUntouched(f, aside)
 	if err == nil {
 		err = os.Remove(aside.Path)
 	}

@@ -27,11 +27,7 @@ type unreadFile struct {
 }
 
 func (t *task) asMissing() unreadFile {
-	reason := t.verdict.reason
-	if t.still.IsZero() {
-		reason = t.note.reason // as an earlier scan, or process, saw it
-	}
-	incomplete := !t.complete && t.queued.IsZero()
+	reason, incomplete := t.lastReason(), !t.complete && t.queued.IsZero()
 	writing := incomplete && (reason == state.Settling || reason == state.Changing || reason == state.OpenForWriting)
 	return unreadFile{
 		File: t.file, key: t.note.key, found: t.found, list: t.of.lists,

@@ -50,8 +50,10 @@ type history struct {
 	before *state.Key
 	// restless means that the file changed while it was waited for.
 	restless bool
-	// complete means that the file has been complete, and waited that its turn did not come at once.
-	complete, waited bool
+	// complete means that the file has been complete.
+	complete bool
+	// waited means that its turn did not come at once after that.
+	waited bool
 }
 
 func (t *task) version() drop.Version {
@@ -78,16 +80,27 @@ func (t *task) resume(r state.Record) {
 	}
 }
 
-// replacedBy reports whether a complete file that was never read has made way for f. One that
-// has only grown, before its job had to wait, is still being written.
+// replacedBy reports whether a file that was never read, and may have been complete, has made way
+// for f. One that has only grown, before its job had to wait, is still being written.
 func (t *task) replacedBy(f disk.File) bool {
 	switch {
-	case !t.complete || t.file.Size == 0 || f.Size == t.file.Size && f.Modified == t.file.Modified:
+	case t.file.Size == 0 || f.Size == t.file.Size && f.Modified == t.file.Modified:
 		return false
+	case !t.complete:
+		unsure := t.lastReason() == state.CutRecord || t.lastReason() == state.WritersUnknown
+		return unsure && (f.Inode != t.file.Inode || f.Size < t.file.Size)
 	case f.Inode == t.file.Inode && f.Size > t.file.Size:
 		return t.waitedForTurn()
 	}
 	return true
+}
+
+// lastReason is why the file waited, if need be as an earlier task or process saw it.
+func (t *task) lastReason() state.Reason {
+	if t.still.IsZero() && t.note != nil {
+		return t.note.reason
+	}
+	return t.verdict.reason
 }
 
 func (t *task) waitedForTurn() bool {
