@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// stalledAfter is how long all large buffers may stay in use before one more is lent.
-// A file whose reading hangs must not hold up the others.
+// stalledAfter is how long all large buffers may stay in use before one more is lent, unless one is
+// being compressed and so about to come back. A file whose reading hangs must not hold up the others.
 const stalledAfter = 100 * time.Millisecond
 
 // Budget bounds the batches that are being filled or compressed, for all sinks that share it.
@@ -46,7 +46,7 @@ func (b *Budget) awaitPlace(ctx context.Context) (placed bool) {
 		case <-time.After(stalledAfter):
 		}
 		b.mu.Lock()
-		stalled := time.Since(b.lastLent) >= stalledAfter
+		stalled := time.Since(b.lastLent) >= stalledAfter && len(b.compressing) == 0
 		if stalled {
 			b.lastLent = time.Now()
 		}
