@@ -180,7 +180,8 @@ func (b *batch) requestContext(cutoff time.Time, body *Body) (context.Context, c
 	stop := context.AfterFunc(b.awaited, func() {
 		short := min(shortGrace, b.opts.StopGrace)
 		_ = retry.Sleep(ctx, short) // an answer ends the wait
-		if body.Departed.Load() && !b.health.silent.Load() {
+		if ctx.Err() == nil && body.Departed.Load() && !b.health.silent.Load() {
+			b.opts.Log.Info("waiting for the sink's answer before stopping, so that nothing is sent twice", "sink", b.opts.Name)
 			_ = retry.Sleep(ctx, b.opts.StopGrace-short)
 		}
 		cancel(errors.New("no answer before snapship stopped"))

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -47,6 +48,7 @@ func (u *Unavailable) Unwrap() error { return u.Cause }
 // New returns a sink. It contacts nothing yet.
 func New(opts Options) (*Sink, error) {
 	opts.Workers, opts.RetryFor = cmp.Or(opts.Workers, defaultWorkers), cmp.Or(opts.RetryFor, defaultRetryFor)
+	opts.Log = cmp.Or(opts.Log, slog.Default())
 	if opts.Budget == nil {
 		opts.Budget = NewBudget()
 	}

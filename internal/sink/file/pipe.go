@@ -2,12 +2,10 @@ package file
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"sync"
 	"syscall"
@@ -88,7 +86,7 @@ type watchedOutput struct {
 
 func (w watchedOutput) Write(p []byte) (int, error) {
 	warning := time.AfterFunc(w.opts.RetryFor, func() {
-		cmp.Or(w.opts.Log, slog.Default()).Warn("the reader of stdout takes nothing; its files wait", "sink", w.opts.Name, "for", w.opts.RetryFor)
+		w.opts.Log.Warn("the reader of stdout takes nothing; its files wait", "sink", w.opts.Name, "for", w.opts.RetryFor)
 	})
 	defer warning.Stop()
 	return w.out.Write(p)

@@ -77,6 +77,18 @@ func (s *Settings) Resolve(env *sink.Env, opts *sink.Options, protocol Protocol)
 	}
 }
 
+// Plain returns the settings of a type of sink that has no keys of its own, and logs in by token or password.
+func Plain(protocol Protocol) sink.Settings { return &plain{protocol: protocol} }
+
+type plain struct {
+	http     Settings
+	protocol Protocol
+}
+
+func (p *plain) Keys(opts *sink.Options) option.Keys { return p.http.Keys(opts, Bearer, Basic) }
+
+func (p *plain) Resolve(env *sink.Env, opts *sink.Options) { p.http.Resolve(env, opts, p.protocol) }
+
 // resolveURL and resolveProxy quote no value, since it may hold a password.
 func (s *Settings) resolveURL(env *sink.Env) url.URL {
 	address := env.Address(s.url)

@@ -4,21 +4,12 @@ import (
 	"net/url"
 
 	"github.com/snapship/snapship/internal/event"
-	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/sink"
 	"github.com/snapship/snapship/internal/sink/httpx"
 )
 
 // New returns the settings of an http sink.
-func New() sink.Settings { return &settings{} }
-
-type settings struct{ http httpx.Settings }
-
-func (s *settings) Keys(opts *sink.Options) option.Keys {
-	return s.http.Keys(opts, httpx.Bearer, httpx.Basic)
-}
-
-func (s *settings) Resolve(env *sink.Env, opts *sink.Options) { s.http.Resolve(env, opts, Protocol{}) }
+func New() sink.Settings { return httpx.Plain(Protocol{}) }
 
 // ContentType is that of a body with one JSON value a line.
 const ContentType = "application/x-ndjson"

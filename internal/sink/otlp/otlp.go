@@ -11,21 +11,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/snapship/snapship/internal/option"
 	"github.com/snapship/snapship/internal/sink"
 	"github.com/snapship/snapship/internal/sink/httpx"
 )
 
 // New returns the settings of an otlp sink.
-func New() sink.Settings { return &settings{} }
-
-type settings struct{ http httpx.Settings }
-
-func (s *settings) Keys(opts *sink.Options) option.Keys {
-	return s.http.Keys(opts, httpx.Bearer, httpx.Basic)
-}
-
-func (s *settings) Resolve(env *sink.Env, opts *sink.Options) { s.http.Resolve(env, opts, protocol{}) }
+func New() sink.Settings { return httpx.Plain(protocol{}) }
 
 type protocol struct{}
 
