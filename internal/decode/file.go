@@ -111,6 +111,9 @@ func (f *file) next(rec *event.Record, number int64, wanted bool) error {
 	}
 	if f.columns != nil && wanted && f.reader.in.Columns != nil {
 		if err := f.reader.in.Columns(rec.Member, f.columns); err != nil {
+			if rec.Member != f.Member {
+				return fmt.Errorf("member %q: %w", rec.Member, err)
+			}
 			return err
 		}
 		f.columns = nil

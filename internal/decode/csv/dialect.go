@@ -118,6 +118,13 @@ func (s *rowScanner) misfits(width int) bool {
 	return s.stray || len(s.cells) > width && last.start < last.end
 }
 
+// hasDoubleQuoted reports whether the last row has a cell that only another quote would unquote.
+func (s *rowScanner) hasDoubleQuoted(row []byte) bool {
+	return slices.ContainsFunc(s.cells, func(c cell) bool {
+		return !c.quoted && c.end-c.start > 1 && row[c.start] == '"' && row[c.end-1] == '"'
+	})
+}
+
 func isQuoted(c cell) bool { return c.quoted }
 
 // fittingRival returns a dialect in which a row that does not fit would.

@@ -73,8 +73,30 @@ func TestRepeatedHeaders(t *testing.T) {
 			t.Errorf("%q: notes %q", header, got.Notes)
 		}
 	}
-	check("id,qty\nid,1\nid,qty,x\n", `{"id":"id","qty":"1"}`, `~{"id":"id","qty":"qty","extra":["x"]}`)
+	check("id,qty\nid,1\nid,id\n", `{"id":"id","qty":"1"}`, `{"id":"id","qty":"id"}`)
+	check("0,1\n0,1\n1,0\n", `{"0":"0","1":"1"}`, `{"0":"1","1":"0"}`) // as pandas names columns
+	check("A,B\nB,A\n", `{"A":"B","B":"A"}`)
 	check("word\nword\n\uFEFFword\na\n", `{"word":"word"}`, `{"word":"a"}`)
+}
+
+func TestAJoinedFileWithOtherColumnsHasItsOwnHeader(t *testing.T) {
+	const joined = "id,pay,note\n1,2,a\nid,note,pay\n2,b,3\nid,pay\n3,4\n\uFEFFday,id,pay\nMon,4,5\n"
+	got := decodetest.Checker(t, "", withHeader)(joined,
+		`{"id":"1","pay":"2","note":"a"}`, `{"id":"2","note":"b","pay":"3"}`, `{"id":"3","pay":"4"}`, `{"day":"Mon","id":"4","pay":"5"}`)
+	decodetest.Equal(t, len(got.Notes), 3)
+	decodetest.Contract(t, withHeader, joined)
+}
+
+func TestRowsThatStartLikeCommentsAreNotSkippedAsTitles(t *testing.T) {
+	const tickets = "#,title\n#12,a\n#13,b\n"
+	decodetest.Checker(t, "", withHeader)(tickets, decodetest.Fault("set preambleLines"))
+	fromTheTop := withHeader
+	fromTheTop.PreambleLines = new(0)
+	decodetest.Checker(t, "", fromTheTop)(tickets, `{"#":"#12","title":"a"}`, `{"#":"#13","title":"b"}`)
+}
+
+func TestDoubleQuotesAfterSingleOnesAreNotKeptInSilence(t *testing.T) {
+	decodetest.Checker(t, "", withHeader)("id,note\n1,'a, b'\n2,\"c\"\n", `{"id":"1","note":"a, b"}`, `!only if quote is "`)
 }
 
 // The first release counted a repeated header as a record, and its checkpoints must not shift.
@@ -89,6 +111,7 @@ func TestLogsNameTheirMode(t *testing.T) {
 	const iis = "#Fields: date time c-ip\n2026-03-01 10:00:00 192.0.2.1\n"
 	check := decodetest.Checker(t, "", withHeader)
 	decodetest.Checker(t, "", with(`"delimiter":" "`))(iis, decodetest.Fault("mode to w3c"))
+	check("a,b\n#Software: Microsoft Exchange Server\n#Fields: a,b\n1,2\n", decodetest.Fault("mode to w3c"))
 	check("#Version: 1.0\n#Fields: date status\n2026-03-01\t200\n2026-03-02\t404", decodetest.Fault("mode to w3c"))
 	check("#separator \\x09\n#fields\tts\thost\n#types\ttime\taddr\n1772359200\t192.0.2.1\n", decodetest.Fault("mode to zeek"))
 	decodetest.Checker(t, "", decode.Options{Mode: "csv", PreambleLines: new(1), Keys: `{"columns":["a","b","c"],"delimiter":" "}`})(iis, `{"a":"2026-03-01","b":"10:00:00","c":"192.0.2.1"}`)

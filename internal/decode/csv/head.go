@@ -66,7 +66,7 @@ func (h *headRules) find() (findings, error) {
 		return findings{}, fmt.Errorf("the header could be split at any of %q: set delimiter", h.candidates(header))
 	}
 	below := h.sketch
-	if h.findTitles && (!setOff(titles, header, delimiter) || h.startsLater(header, first, delimiter)) {
+	if h.findTitles && (!setOff(titles, header, delimiter) || !h.legacy && amongRows(titles, header, delimiter) || h.startsLater(header, first, delimiter)) {
 		return findings{}, errUnclearStart()
 	}
 	found := findings{start: start, delimiter: delimiter, spaced: header.spaced(delimiter) && !first.tight(delimiter), ruled: ruled}
@@ -98,14 +98,20 @@ func sharedSymbol(header, first, second outline) string {
 	return ""
 }
 
+var errW3C = errors.New("the file is a W3C log, with a #Fields line: set mode to w3c")
+
 // refuseLogs fails the logs whose directives would shift the columns. One of Exchange, whose
 // last directive is a header with commas, is read right.
 func (h *headRules) refuseLogs() error {
 	if h.legacy || !h.opts.Header && h.opts.Names == nil {
 		return nil
 	}
-	afterFields := false
-	for line := range bytes.SplitSeq(h.text[h.at:], []byte{h.lineEnd}) {
+	afterFields, head := false, h.text[h.at:]
+	// Some logs of Exchange start with the names, and have their directives below.
+	if _, below, _ := bytes.Cut(head, []byte{h.lineEnd}); stream.HasAt(below, 0, "#Software: ") && head[0] != '#' {
+		return errW3C
+	}
+	for line := range bytes.SplitSeq(head, []byte{h.lineEnd}) {
 		names, isFields := bytes.CutPrefix(line, []byte("#Fields:"))
 		switch {
 		case !stream.HasAt(line, 0, "#"):
@@ -113,7 +119,7 @@ func (h *headRules) refuseLogs() error {
 		case stream.HasAt(line, 0, "#separator ") || stream.HasAt(line, 0, "#fields\t"):
 			return errors.New("the file is a Zeek log: set mode to zeek")
 		case afterFields && bytes.Contains(line, []byte(": ")) || isFields && len(bytes.Fields(names)) > 1 && !bytes.ContainsAny(names, delimiters) || isFields && stream.HasAt(names, 0, "\t"):
-			return errors.New("the file is a W3C log, with a #Fields line: set mode to w3c")
+			return errW3C
 		}
 		afterFields = isFields
 	}

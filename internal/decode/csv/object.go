@@ -115,7 +115,7 @@ func appendRequoted(out, text []byte) []byte {
 func (o *objects) name(written []string) []string {
 	names := cells.Names(written)
 	o.columns, o.extra = make([]column, len(written)), names[len(written)]
-	o.bounds = make([]int32, len(written)+1)
+	o.bounds, o.keysSize = make([]int32, len(written)+1), 0
 	for i := range o.columns {
 		key := append(make([]byte, 0, len(names[i])+cells.Short), `",`...)
 		column := &o.columns[i]

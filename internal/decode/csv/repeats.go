@@ -2,42 +2,120 @@ package csv
 
 import (
 	"bytes"
+	"slices"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/snapship/snapship/internal/decode/format"
+	"github.com/snapship/snapship/internal/event"
 )
 
-const noteRepeat = "skipped line %d, and any later line that repeats the header"
+const (
+	noteRepeat    = "skipped line %d, and any later line that repeats the header"
+	noteNewHeader = "line %d is a header with other columns or another order, and names the rows under it"
+)
 
 // repeats recognises a header that comes again, as in files that were joined. Its zero value sees none.
 type repeats struct {
 	names []string
-	// first holds the bytes with which such a row's first cell can start.
-	first [256]bool
+	// known is the set of names. It is made when it is first needed.
+	known map[string]bool
+	// sizes has, for each first byte of a name, a bit for its size. That rules out most rows at once.
+	sizes [utf8.RuneSelf]uint16
+	noted bool
 }
 
 func (r *repeats) of(names []string) {
-	r.names = names
-	for c := range r.first {
-		r.first[c] = names[0] == "" || c == int(names[0][0]) || c <= ' ' || c == '#' || c >= utf8.RuneSelf
+	*r = repeats{names: names, noted: r.noted}
+	for _, name := range names {
+		if name != "" && name[0] < utf8.RuneSelf {
+			r.sizes[name[0]] |= 1 << (len(name) % 16)
+		}
 	}
 }
 
-// header reports whether a row is the header. In a single column, a value may well be the
-// same as its name, so there it takes a byte order mark too.
-func (r *repeats) header(o *objects, row []byte, found []cell, afterBOM bool) bool {
-	if len(found) > len(r.names) || len(r.names) == 1 && !afterBOM {
-		return false
-	}
-	for i, name := range r.names {
-		var value []byte
-		if i < len(found) {
-			value = columnOf(i, o.value(found[i], row))
-		}
-		if string(value) != name {
-			return false
-		}
+// mayStart is a quick test of whether a header can have this first cell.
+func (r *repeats) mayStart(row []byte, c cell) bool {
+	if c.start < c.end && !c.doubled && row[c.start] > '#' && row[c.start] < utf8.RuneSelf && row[c.end-1] > ' ' {
+		return r.sizes[row[c.start]]&(1<<((c.end-c.start)&15)) != 0
 	}
 	return true
+}
+
+// header returns the names in a row that is a header: the same one again, or one that starts
+// with a known name and only adds, drops or moves columns. Values may well be the same as a
+// single name or as numbers, so there it takes a byte order mark too.
+func (r *repeats) header(o *objects, row []byte, found []cell, afterBOM bool) (names []string) {
+	if r.names == nil || !afterBOM && (len(r.names) == 1 || !r.startsWithName(o, row, found)) {
+		return nil
+	}
+	for i, c := range found {
+		names = append(names, event.Printable(string(columnOf(i, o.value(c, row)))))
+	}
+	hasWord := slices.ContainsFunc(names, func(name string) bool { return name != "" && !isNumber(name) })
+	if r.same(names) && (hasWord || afterBOM) || r.rearranged(names, afterBOM) && utf8.Valid(row) && format.FitsPosition(names) {
+		return names
+	}
+	return nil
+}
+
+func (r *repeats) startsWithName(o *objects, row []byte, found []cell) bool {
+	for i, c := range found {
+		if name := columnOf(i, o.value(c, row)); len(name) > 0 {
+			return r.set()[string(name)]
+		}
+	}
+	return false
+}
+
+func (r *repeats) set() map[string]bool {
+	if r.known == nil {
+		r.known = make(map[string]bool, len(r.names))
+		for _, name := range r.names {
+			r.known[name] = true
+		}
+		delete(r.known, "")
+	}
+	return r.known
+}
+
+// same allows for unnamed columns that are left out at the end.
+func (r *repeats) same(names []string) bool {
+	return len(names) <= len(r.names) && slices.Equal(slices.Concat(names, make([]string, len(r.names)-len(names))), r.names)
+}
+
+// rearranged reports whether names, none of which comes twice, are all known or hold all known
+// ones. Letters and numbers are no evidence: they may be the answers in a table of answers.
+func (r *repeats) rearranged(names []string, afterBOM bool) bool {
+	seen, shared, words := make(map[string]bool, len(names)), 0, 0
+	for _, name := range names {
+		switch {
+		case name == "":
+			continue
+		case seen[name]:
+			return false
+		case r.set()[name] && len(name) > 1 && !isNumber(name):
+			shared, words = shared+1, words+1
+		case r.set()[name]:
+			shared++
+		}
+		seen[name] = true
+	}
+	return words >= 2 && (afterBOM || shared == min(len(seen), len(r.set())))
+}
+
+// take notes a header that came again on a line, and reports whether it changes the columns.
+func (r *repeats) take(names []string, line int64, notef func(string, ...any)) (changed bool) {
+	switch {
+	case !r.same(names):
+		notef(noteNewHeader, line)
+		r.of(names)
+		return true
+	case !r.noted:
+		notef(noteRepeat, line)
+		r.noted = true
+	}
+	return false
 }
 
 // columnOf returns the name that a cell of the header gives its column.

@@ -37,8 +37,8 @@ type rows struct {
 	// joined is set if the last row had a byte order mark, as where files were joined.
 	joined bool
 	// flawed is set if the columns' names had invalid bytes.
-	flawed                    bool
-	notedFooter, notedRepeats bool
+	flawed      bool
+	notedFooter bool
 }
 
 func (r *rows) Next(rec *event.Record) error {
@@ -51,7 +51,7 @@ func (r *rows) Next(rec *event.Record) error {
 	case r.lines.Text.Offset() > r.validEnd && !utf8.Valid(row):
 		rec.Reject = text.RejectEncoding
 	case r.columns == nil:
-	case r.misfits(len(r.columns)):
+	case r.misfits(len(r.columns)) || r.saved.Quote == "'" && r.hasDoubleQuoted(row):
 		if d, found := r.fittingRival(row); found {
 			rec.Reject = fmt.Sprintf("the row fits its columns only if %v: set these two keys, to these values or to the right ones", d)
 		}
@@ -69,19 +69,25 @@ func (r *rows) Next(rec *event.Record) error {
 func (r *rows) nextData(rec *event.Record) ([]byte, error) {
 	for underHeader := false; ; {
 		row, err := r.nextRow(rec)
-		switch {
-		case err != nil || rec.Reject != "":
+		if err != nil || rec.Reject != "" {
 			return nil, err
+		}
+		var header []string
+		if r.joined || r.repeats.mayStart(row, r.cells[0]) {
+			header = r.repeats.header(&r.objects, row, r.cells, r.joined)
+		}
+		switch {
 		case len(r.cells) == 1 && len(r.columns) > 1 && footer.Match(row):
 			if !r.notedFooter {
 				r.file.Notef("skipped line %d, a count of rows or a rule, as at the end of a report", rec.Line)
 			}
 			r.notedFooter = true
-		case r.repeats.first[row[r.cells[0].start]] && r.repeats.header(&r.objects, row, r.cells, r.joined):
-			if !r.notedRepeats {
-				r.file.Notef(noteRepeat, rec.Line)
+		case header != nil:
+			if changed := r.repeats.take(header, rec.Line, r.file.Notef); changed {
+				r.saved.Header, r.saved.Flawed, r.flawed = header, false, false
+				r.file.Columns(r.name(header))
 			}
-			r.notedRepeats, underHeader = true, true
+			underHeader = true
 		case underHeader && (outline{text: string(bytes.TrimRight(row, "\r\n"))}).isRule():
 			underHeader = false
 		default:

@@ -52,6 +52,17 @@ func (s *sketch) next(multiline bool) (row outline, err error) {
 	}
 }
 
+// hasBlankWithin reports whether one of the next lines may have nothing in it.
+func (s *sketch) hasBlankWithin(lines int) bool {
+	for rest := s.text[s.at:]; lines > 0 && len(rest) > 0; lines-- {
+		var line []byte
+		if line, rest, _ = bytes.Cut(rest, []byte{s.lineEnd}); len(bytes.TrimLeft(line, delimiters+" \r\x1a\"")) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // mask outlines text up to the first of the bytes in ends, and returns that place.
 func mask(text []byte, ends string, multiline bool) (masked string, end int) {
 	var out strings.Builder

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -39,10 +38,10 @@ type table struct {
 	headErr error
 
 	objects
-	repeats      repeats
-	notedRepeats bool
-	row          []byte
-	cells        []cell
+	repeats repeats
+	others  otherTables
+	row     []byte
+	cells   []cell
 }
 
 // NewTable returns the scanner of one table, whose rows next gives, up to io.EOF. The table
@@ -54,10 +53,10 @@ func NewTable(f *format.File, columns Columns, sheet string, next func() (Row, e
 func (t *table) Next(rec *event.Record) error {
 	if t.objects.columns == nil {
 		if err := t.start(); err != nil {
-			return t.blame(err)
+			return err
 		}
 	}
-	for repeated := true; repeated; {
+	for {
 		row, err := t.nextRow()
 		if err != nil {
 			return err
@@ -71,11 +70,18 @@ func (t *table) Next(rec *event.Record) error {
 				return nil
 			}
 		}
-		repeated = t.repeats.first[t.row[0]] && t.repeats.header(&t.objects, t.row, t.cells, false)
-		if repeated && !t.notedRepeats {
-			t.notedRepeats = true
-			t.notef(noteRepeat, row.Line)
+		var header []string
+		if t.repeats.mayStart(t.row, t.cells[0]) {
+			header = t.repeats.header(&t.objects, t.row, t.cells, false)
 		}
+		if header == nil {
+			t.others.see(row, rec, t.notef)
+			break
+		}
+		if changed := t.repeats.take(header, row.Line, t.notef); changed {
+			t.file.Columns(t.name(header))
+		}
+		t.others = otherTables{}
 	}
 	switch {
 	case len(t.cells) > cells.Max:
@@ -86,13 +92,6 @@ func (t *table) Next(rec *event.Record) error {
 		t.object(rec, t.row, t.cells)
 	}
 	return nil
-}
-
-func (t *table) blame(err error) error {
-	if t.sheet == "" || errors.Is(err, t.headErr) || errors.Is(err, io.EOF) {
-		return err
-	}
-	return fmt.Errorf("sheet %q: %w", t.sheet, err)
 }
 
 func (t *table) notef(pattern string, args ...any) {
@@ -152,6 +151,9 @@ func (t *table) start() error {
 	header := t.head[min(at, len(t.head)-1)]
 	if t.head = t.head[min(at+1, len(t.head)):]; found.titled {
 		t.notef(noteTitle, header.Line-1)
+	}
+	if len(t.head) == 0 {
+		t.notef("there is no row under the header on line %d", header.Line)
 	}
 	// A column with values but no name is an unnamed one, not a surplus.
 	names := make([]string, len(header.Cells))

@@ -46,16 +46,23 @@ func TestTableOfCells(t *testing.T) {
 				decodetest.Equal(t, got, want)
 				return told.told
 			}
+			if rec.Mark != "" {
+				rec.Member = "marked"
+			}
 			got = append(got, fmt.Sprintf("%s %d %s", rec.Member, rec.Line, rec.Data))
 		}
 	}
 	check(nil, nil, "")
-	check(nil, nil, "a|b")
+	decodetest.Equal(t, check(nil, nil, "a|b")[0], `sheet "S": there is no row under the header on line 1`)
+	check(nil, nil, "id|n/a|1//Total|1//Cities/city|zip/Ulm|89073/n|id/2|b",
+		`a.xlsx/S 2 {"id":"a","n":"1"}`, `a.xlsx/S 4 {"id":"Total","n":"1"}`, `a.xlsx/S 6 {"id":"Cities","n":""}`,
+		`marked 7 {"id":"city","n":"zip"}`, `marked 8 {"id":"Ulm","n":"89073"}`, `marked 9 {"id":"n","n":"id"}`, `marked 10 {"id":"2","n":"b"}`)
+	check(nil, nil, "|id|qty/|a|1//qty|id/2|b", `a.xlsx/S 2 {"id":"a","qty":"1"}`, `a.xlsx/S 5 {"qty":"2","id":"b"}`)
 	check(nil, nil, "/a|a/1,\"|2|3/ |/4", `a.xlsx/S 3 {"a":"1,\"","a_2":"2","column_3":"3"}`, `a.xlsx/S 5 {"a":"4","a_2":""}`)
 	check(nil, nil, "name/x", `a.xlsx/S 2 {"name":"x"}`)
 	told := check(nil, nil, "Report, March/by me/a|b/1|2", `a.xlsx/S 4 {"a":"1","b":"2"}`)
 	decodetest.Equal(t, told, []string{`sheet "S": skipped a title above the header, up to line 2; set preambleLines to choose otherwise`, "[a b extra]"})
-	check(nil, nil, "Account|1//a|b|c/1|2|3", `sheet "S": it is not c`)
+	check(nil, nil, "Account|1//a|b|c/1|2|3", "it is not clear on whi")
 	check(new(2), nil, "Account|1//a|b|c/1|2|3", `a.xlsx/S 4 {"a":"1","b":"2","c":"3"}`)
 	check(nil, []string{"x"}, "1", `a.xlsx/S 1 {"x":"1"}`)
 }

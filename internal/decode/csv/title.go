@@ -71,10 +71,23 @@ func setOff(titles []outline, header outline, delimiter string) bool {
 	return above.isComment() || above.isRule() || above.width(delimiter) > 1
 }
 
+// amongRows reports whether the last comment may be a row of the table, and not its header: the
+// one above it has the same shape, as when the first column is "#" and holds "#12".
+func amongRows(titles []outline, header outline, delimiter string) bool {
+	if len(titles) == 0 || !header.isComment() || header.afterBlank {
+		return false
+	}
+	above := titles[len(titles)-1]
+	return above.isComment() && above.filled(delimiter) > 1 && above.width(delimiter) == header.width(delimiter)
+}
+
 // startsLater reports whether a row from first on looks more like the header than header does.
 // It looks as far ahead as it can, since all that follows from it is a refusal.
 func (h *headRules) startsLater(header, first outline, delimiter string) bool {
-	const rowsAhead = 16
+	rowsAhead := 16
+	if !h.hasBlankWithin(rowsAhead) { // only a blank row sets off a later one
+		rowsAhead = 1
+	}
 	widest := header.filled(delimiter)
 	for row, n := first, 0; n < rowsAhead && row.text != ""; n++ {
 		below, err := h.next(false)

@@ -54,7 +54,7 @@ func (s *schema) next(parent *field, depth int) (*field, error) {
 	}
 	element := &s.elements[0]
 	s.elements = s.elements[1:]
-	f := &field{name: element.Name, key: append(event.AppendQuoted(nil, element.Name), ':'), shape: object}
+	f := &field{name: element.Name, shape: object}
 	if parent != nil {
 		f.optional, f.repeated = element.RepetitionType.V == format.Optional, element.RepetitionType.V == format.Repeated
 		f.definition, f.repetition = parent.definition, parent.repetition
@@ -70,11 +70,14 @@ func (s *schema) next(parent *field, depth int) (*field, error) {
 		f.write = writerFor(element)
 		return f, nil
 	}
+	taken := event.Names{}
 	for range element.NumChildren.V {
 		child, err := s.next(f, depth+1)
 		if err != nil {
 			return nil, err
 		}
+		child.name = taken.Take(child.name)
+		child.key = append(event.AppendQuoted(nil, child.name), ':')
 		f.children, f.columns = append(f.children, child), append(f.columns, child.columns...)
 	}
 	if len(f.columns) == 0 {

@@ -53,6 +53,9 @@ func (*Format) Open(f *format.File) (_ format.Scanner, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(file.Metadata().Schema) == 1 && file.NumRows() == 0 { // as pandas writes an empty table
+		return nil, io.EOF
+	}
 	s := &scanner{content: content, file: file, skip: f.Records}
 	if s.root, err = (&schema{file.Metadata().Schema, &s.held}).next(nil, 0); err != nil {
 		return nil, err

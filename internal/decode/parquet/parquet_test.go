@@ -137,3 +137,10 @@ func TestAFooterThatClaimsBillionsOfColumnsIsRefused(t *testing.T) {
 func FuzzParquet(f *testing.F) {
 	decodetest.Fuzz(f, []decode.Options{opts}, sample(f, "pyarrow-int96"), sample(f, "duckdb"), sample(f, "duckdb-types"))
 }
+
+func TestFilesWithNoRowsAndRepeatedNames(t *testing.T) {
+	check := decodetest.Checker(t, "", opts)
+	check(written(t, []line{}))
+	check(sample(t, "pyarrow-no-columns"))
+	check(sample(t, "pyarrow-repeated-names"), `{"a":1,"a_2":2}`)
+}

@@ -118,7 +118,8 @@ func integer(v *parquet.Value) int64 {
 
 func (r *row) text(text []byte) {
 	out, valid := event.AppendEscaped(append(r.out, '"'), text)
-	r.out, r.invalid = append(out, '"'), r.invalid || !valid
+	out = append(out, '"')
+	r.out, r.invalid = out, r.invalid || !valid
 }
 
 // json embeds a value that is JSON, and keeps any other as text.

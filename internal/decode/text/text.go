@@ -123,7 +123,7 @@ func (r *Reader) skipNULs() {
 
 // place is where the text has been read to, with its NULs, and whether a run cut a line there.
 func (r *Reader) place() (_ int64, cut bool) {
-	if r.nuls == nil {
+	if r.nuls == nil || len(r.nuls.gaps) == 0 && r.nuls.removed == 0 {
 		return r.Text.Offset(), false
 	}
 	return r.nuls.find(r.Text.Offset())

@@ -33,8 +33,8 @@ func (*Format) Open(f *format.File) (format.Scanner, error) {
 
 // Detect looks for #Fields among the directives at the top.
 func (*Format) Detect(start format.Start) format.Fit {
-	for _, line := range start.Lines() {
-		if line[0] != '#' {
+	for i, line := range start.Lines() {
+		if line[0] != '#' && (i > 0 || !isRepeatedAsFields(line, start.Text)) {
 			break
 		}
 		if _, ok := directive(line, "#Fields:"); ok {
@@ -74,14 +74,21 @@ type columns struct {
 
 func (s *scanner) Next(rec *event.Record) error {
 	for {
-		if err := s.lines.Next(rec); err != nil || rec.Reject != "" {
+		if err := s.nextLine(rec); err != nil || rec.Reject != "" {
 			return err
 		}
 		line := bytes.TrimPrefix(rec.Data, []byte(text.BOM)) // of files that were joined
-		if len(line) > 0 && line[0] != '#' {
-			return s.readRow(rec, line)
+		var err error
+		switch {
+		case len(line) == 0 || line[0] == '#':
+			err = s.readDirective(line, rec.Line)
+		case len(s.saved.Header.Fields) == 0:
+			err = s.skipBareNames(line, rec.Line)
+		default:
+			s.readRow(rec, line)
+			return nil
 		}
-		if err := s.readDirective(line, rec.Line); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -127,34 +134,28 @@ func errLongFields(line int64) error {
 	return fmt.Errorf("the #Fields on line %d is over the limit of %d names or %d KiB", line, cells.Max, format.MaxHeader>>10)
 }
 
-func (s *scanner) prepare(line int64) error {
+func (s *scanner) prepare() {
 	h := s.saved.Header
-	if len(h.Fields) == 0 {
-		return fmt.Errorf("line %d is a row, but no #Fields above it names its columns: check mode and preambleLines", line)
-	}
 	names := cells.Names(h.Fields)
 	s.columns = &columns{keys: cells.Keys(names[:len(h.Fields)], `"`), extra: names[len(h.Fields)], clock: clockOf(h)}
 	s.file.Columns(names)
 	if h.Local {
 		s.file.Notef("the file's times are local, so events get a @timestamp only if the source has a timezone")
 	}
-	return nil
 }
 
-func (s *scanner) readRow(rec *event.Record, line []byte) error {
+func (s *scanner) readRow(rec *event.Record, line []byte) {
 	if s.columns == nil {
-		if err := s.prepare(rec.Line); err != nil {
-			return err
-		}
+		s.prepare()
 	}
 	c, r := s.columns, &s.row
 	switch r.split(line, s.saved.Header.Separator, len(c.keys)); {
 	case !r.plain && !utf8.Valid(line):
 		rec.Reject = text.RejectEncoding
-		return nil
+		return
 	case len(r.values) > cells.Max:
 		rec.Reject = cells.RejectTooMany
-		return nil
+		return
 	}
 	named := min(len(r.values), len(c.keys))
 	out := r.appendMembers(s.out[:0], c.keys[:named])
@@ -166,5 +167,4 @@ func (s *scanner) readRow(rec *event.Record, line []byte) error {
 	c.clock.stamp(rec, r)
 	s.out = cells.Object(out)
 	rec.Data, rec.Object = s.out, true
-	return nil
 }

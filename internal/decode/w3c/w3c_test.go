@@ -18,6 +18,7 @@ const (
 		"#Date: 2026-03-01 10:00:01\r\n#Fields: date time cs(User-Agent) sc-status\r\n2026-03-02 10:00:01.25 a+b -\r\n"
 	cloudFront = "#Version: 1.0\n#Fields: date status agent\n2026-03-01\t200\ta b\n2026-03-02\t404\t-\n"
 	exchange   = "\uFEFF#Log-type: Message Tracking Log\n#Fields: date-time,id,subject\n2026-03-01T10:00:00.123Z,,\"a, \"\"b\"\"\"\n2026-03-01T10:00:00+01:00,1,c d\n"
+	httpProxy  = "id,subject\r\n#Software: Microsoft Exchange Server\r\n#Fields: id,subject\r\n1,\"two\r\n#lines\"\r\n2,b\r\n"
 	firewall   = "#Version: 1.5\n#Time Format: Local\n#Fields: date time action\n\n2026-03-01 10:00:00 DROP\n"
 	proxy      = "#Fields: date time agent  path\n2026-03-01 10:00  \"a b\" C:\\x\n2026-03-01 10:00:00 \"-\" \"\"\n"
 )
@@ -35,6 +36,8 @@ func TestWriters(t *testing.T) {
 	check(cloudFront, `{"date":"2026-03-01","status":"200","agent":"a b"}`, `{"date":"2026-03-02","status":"404"}`)
 	got = check(exchange, `{"date-time":"2026-03-01T10:00:00.123Z","subject":"a, \"b\""}`, `{"date-time":"2026-03-01T10:00:00+01:00","id":"1","subject":"c d"}`)
 	decodetest.Equal(t, []time.Time{got.Records[0].Time, got.Records[1].Time}, []time.Time{at("2026-03-01T10:00:00.123Z"), at("2026-03-01T09:00:00Z")})
+	decodetest.Equal(t, check(httpProxy, `{"id":"1","subject":"two\r\n#lines"}`, `{"id":"2","subject":"b"}`).Lines(), []int64{4, 6})
+	check("#Fields: a,b\n1,\"x\n2,y\n3,\"z\"\n", `{"a":"1","b":"\"x"}`, `{"a":"2","b":"y"}`, `{"a":"3","b":"z"}`)
 	got = check(firewall, `{"date":"2026-03-01","time":"10:00:00","action":"DROP"}`)
 	decodetest.Equal(t, []time.Time{got.Records[0].Time, got.Records[0].Clock}, []time.Time{{}, at("2026-03-01T10:00:00Z")})
 	check(proxy, `{"date":"2026-03-01","time":"10:00","agent":"a b","path":"C:\\x"}`, `{"date":"2026-03-01","time":"10:00:00","agent":"-","path":""}`)
@@ -56,9 +59,9 @@ func TestRowsThatDoNotFit(t *testing.T) {
 }
 
 func TestContract(t *testing.T) {
-	decodetest.Contract(t, opts, iis, cloudFront, exchange, firewall, proxy)
+	decodetest.Contract(t, opts, iis, cloudFront, exchange, httpProxy, firewall, proxy)
 }
 
 func FuzzW3C(f *testing.F) {
-	decodetest.Fuzz(f, []decode.Options{opts}, iis, cloudFront, exchange, firewall, proxy)
+	decodetest.Fuzz(f, []decode.Options{opts}, iis, cloudFront, exchange, httpProxy, firewall, proxy)
 }

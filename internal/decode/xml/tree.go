@@ -120,7 +120,8 @@ func (t *tree) writeValue(n *node) {
 
 func (t *tree) writeText(text []byte) {
 	out, valid := event.AppendEscaped(append(t.out, '"'), text)
-	t.out, t.invalid = append(out, '"'), t.invalid || !valid
+	out = append(out, '"')
+	t.out, t.invalid = out, t.invalid || !valid
 }
 
 func (t *tree) writeObject(parent *node) {

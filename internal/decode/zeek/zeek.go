@@ -71,10 +71,10 @@ func (s *scanner) Next(rec *event.Record) error {
 		if err := s.lines.Next(rec); err != nil || rec.Reject != "" {
 			return err
 		}
-		if rec.Data[0] != '#' {
+		if rec.Data[0] != '#' && !stream.HasAt(rec.Data, 0, text.BOM+"#") { // of files that were joined
 			return s.readRow(rec)
 		}
-		if err := s.readDirective(rec.Data); err != nil {
+		if err := s.readDirective(bytes.TrimPrefix(rec.Data, []byte(text.BOM))); err != nil {
 			return fmt.Errorf("the directive on line %d %w", rec.Line, err)
 		}
 	}

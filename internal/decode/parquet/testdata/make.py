@@ -36,3 +36,6 @@ subprocess.run(["duckdb", "-c", """
     copy (select (i * 2654435761 % 4294967296)::uinteger as u, (u::bigint - 2147483648)::integer as s from range(1, 101) t(i))
         to 'duckdb-deltas.parquet' (parquet_version v2)
 """], check=True)
+
+pq.write_table(pa.table({}), "pyarrow-no-columns.parquet", store_schema=False)
+pq.write_table(pa.table([[1], [2]], names=["a", "a"]), "pyarrow-repeated-names.parquet", store_schema=False)
