@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,7 +55,7 @@ func planRoutes(ctx context.Context, opts Options, store *statedb.DB, items ledg
 		}
 	}
 	for _, source := range opts.Watch.Sources {
-		sinks, files := opts.sinksOf(source.Name), filesOf(source)
+		sinks, files := opts.sinksOf(source.Name), opts.filesOf(source)
 		before := p.stored.of(source.Name)
 		if len(before) == 0 {
 			before = lost.renamedTo(files, sinks)
@@ -95,24 +96,29 @@ func (o Options) sinksOf(source string) []string {
 	return sinks
 }
 
-func filesOf(s watch.Source) string {
+// filesOf has two parts: one for a source's patterns, and one for the rest of what it selects and reads.
+func (o Options) filesOf(s watch.Source) string {
+	details := fmt.Sprintf("%q %q %v %s %s", s.Exclude, s.ExcludeExtensions, s.FileRegex, o.Delivery.Sources[s.Name].JSON(), o.Upload.Sources[s.Name].JSON())
 	paths, urls := s.Includes()
-	for _, path := range paths {
-		absolute, _ := filepath.Abs(path) // without a working directory, the watcher fails too
+	for _, pattern := range paths {
+		absolute, _ := filepath.Abs(pattern) // without a working directory, the watcher fails too
 		urls = append(urls, absolute)
 	}
 	slices.Sort(urls)
-	return drop.HashPath(fmt.Sprintf("%v %q", s.Follow, urls))
+	return drop.HashPath(fmt.Sprintf("%v %q", s.Follow, urls)) + "/" + drop.HashPath(details)
 }
 
-// renamedTo returns the routes of a source that had the same files and sinks.
-func (rs routes) renamedTo(files string, sinks []string) routes {
+// renamedTo returns the routes of a source that had the same patterns and sinks. Of several,
+// it prefers one that was the same in all else.
+func (rs routes) renamedTo(files string, sinks []string) (former routes) {
 	for _, r := range rs {
-		if all := rs.of(r.Source); r.Files == files && slices.Equal(slices.Sorted(slices.Values(all.sinks())), slices.Sorted(slices.Values(sinks))) {
-			return all
+		all := rs.of(r.Source)
+		same := path.Dir(r.Files) == path.Dir(files) && slices.Equal(slices.Sorted(slices.Values(all.sinks())), slices.Sorted(slices.Values(sinks)))
+		if same && (former == nil || r.Files == files && former[0].Files != files) {
+			former = all
 		}
 	}
-	return nil
+	return former
 }
 
 // add gives a source a route for each sink. A new sink takes the place of one that has left,

@@ -31,7 +31,7 @@ func formerRoutes(ctx context.Context, opts Options, store *statedb.DB, items le
 		if err != nil {
 			return nil, err
 		}
-		former = append(former, state.Route{Name: sample.Source, Source: sample.Source, Sink: sink, Files: filesOf(gained[i]), Host: sample.Host})
+		former = append(former, state.Route{Name: sample.Source, Source: sample.Source, Sink: sink, Files: opts.filesOf(gained[i]), Host: sample.Host})
 	}
 	return former, nil
 }

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"encoding/json"
 	"sync"
 
@@ -25,6 +26,10 @@ func (s Settings) JSON() []byte { return toJSON(s) }
 func (s Settings) Framing() []byte {
 	s.Decode.Encoding = ""
 	return toJSON(s.Decode)
+}
+
+func (s Settings) readsLike(other Settings) bool {
+	return bytes.Equal(toJSON(s.Decode), toJSON(other.Decode))
 }
 
 func toJSON(settings any) []byte {

@@ -11,6 +11,8 @@ import (
 	"github.com/snapship/snapship/internal/transform"
 )
 
+const noteEarlierFraming = "the file is read with the mode and encoding of its first try; a replay of the whole file uses the present ones"
+
 // prepare runs within the claiming write. It gives the item its settings, and carries out
 // a requested replay. It leaves both to a later claim if there is an obstacle.
 func (a *attempt) prepare(item *ledger.Item) {
@@ -76,6 +78,9 @@ func (a *attempt) choosePlan(item *ledger.Item, source Source) error {
 		addNote(item, noteRawInBucket)
 	}
 	// Record numbers mean something only under the framing that they were counted with.
+	if changed && item.Checkpoint.RedoUntil == 0 && !stored.readsLike(today.Settings) {
+		addNote(item, noteEarlierFraming)
+	}
 	a.plan.Decode, item.Settings = stored.Decode, today.json
 	a.plan.Decode.Legacy = item.Checkpoint.Legacy
 	if changed {

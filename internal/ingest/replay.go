@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"time"
@@ -26,7 +25,7 @@ func rewind(item *ledger.Item, stored *Settings, today Settings) {
 			start.RedoEncoding, start.Checked = &today.Decode.Encoding, false
 		}
 		item.Checkpoint = start
-	case what == ledger.ReplayFailed && old.Counts.Delivered > 0 && bytes.Equal(toJSON(stored.Decode), toJSON(today.Decode)):
+	case what == ledger.ReplayFailed && old.Counts.Delivered > 0 && stored.readsLike(today):
 		// The records are the same ones, so those that arrived need not go again.
 	default:
 		if what == ledger.ReplayAll || old.Counts.Delivered > 0 {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -88,6 +89,9 @@ func (h *host) runCurrent(before shown) {
 	wantKept(endedLocal)
 	h.wantCounted(h.status(current))
 	h.wantAfterRead()
+	if status := string(h.output(current, 0, "status")); strings.Contains(status, "of its first try") {
+		t.Errorf("stored settings do not equal those of the same config:\n%s", status)
+	}
 
 	h.fixConfig()
 	h.snapship(0, "replay", "--failed", "--source", "utf16")
