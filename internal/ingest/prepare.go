@@ -21,7 +21,7 @@ func (a *attempt) prepare(item *ledger.Item) {
 	}
 	item.SHA256 = cmp.Or(item.SHA256, a.job.SHA256)
 	a.replayed = item.Replay != ""
-	if item.Sink == "" {
+	if item.Sink == "" || a.job.Watched { // a watcher gives a waiting file to the sinks of today
 		item.Others = a.job.Others
 	}
 	source := a.Sources[a.job.sourceName()]
