@@ -14,6 +14,8 @@ import (
 
 	"github.com/snapship/snapship/internal/cloudtest"
 	"github.com/snapship/snapship/internal/drop"
+	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/afterread"
 )
 
 // bucketRig watches a glob in a bucket of its own, in real time.
@@ -139,6 +141,16 @@ func TestKeepPathForObjects(t *testing.T) {
 			r.expectKeys(want...)
 		})
 	}
+}
+
+func TestObjectsThatAnotherSourceHasMovedAreNotRead(t *testing.T) {
+	r := newBucketRig(t, "s3", "**.log")
+	r.source.AfterRead.MoveTo, r.source.AfterRead.KeepPath = "s3://"+r.cloud.Bucket+"/done", true
+	r.others = []watch.Source{{Name: "other", Include: r.source.Include, AfterRead: afterread.Action{Delete: true}}}
+	r.upload("in/a.log", "a")
+	r.onceOK("a", "a")
+	r.onceOK()
+	r.expectKeys("done/in/a.log")
 }
 
 func TestFirstStartWaitsUntilTheBucketIsListed(t *testing.T) {

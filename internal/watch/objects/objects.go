@@ -78,16 +78,20 @@ func (o *Storage) client(ctx context.Context, pattern int) (client *s3.Client, e
 
 // pattern is the index of the first pattern that takes the object at url, or -1.
 func (o *Storage) pattern(url string) int {
-	dir, _ := path.Split(url)
-	avoided := slices.ContainsFunc(o.avoid, func(target string) bool {
-		return dir == target || o.Source.AfterRead.KeepPath && strings.HasPrefix(dir, target)
-	})
-	if !watch.Remote(url) || avoided || slices.ContainsFunc(o.Exclude, func(glob string) bool { return bucket.Excludes(glob, url) }) {
+	if !watch.Remote(url) || slices.ContainsFunc(o.Exclude, func(glob string) bool { return bucket.Excludes(glob, url) }) {
 		return -1
 	}
 	at := bucket.Locate(drop.Version{Path: url})
 	return slices.IndexFunc(o.patterns, func(p bucket.Pattern) bool {
-		return strings.HasPrefix(url, p.Scheme) && p.Match(at.Bucket, at.Key)
+		return strings.HasPrefix(url, p.Scheme) && p.Match(at.Bucket, at.Key) && !o.avoids(p, url)
+	})
+}
+
+// avoids reports whether an object lies in a moveTo target, or below one that only p's wildcards enter.
+func (o *Storage) avoids(p bucket.Pattern, url string) bool {
+	dir, _ := path.Split(url)
+	return slices.ContainsFunc(o.avoid, func(target string) bool {
+		return dir == target || strings.HasPrefix(dir, target) && literalFolder(p)+1 < len(target)
 	})
 }
 
