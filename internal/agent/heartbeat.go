@@ -14,13 +14,22 @@ import (
 // heartbeatTimeout keeps a heartbeat that gets no answer from holding up the next, or the end of --once.
 const heartbeatTimeout = 15 * time.Second
 
+// interval is the time until the next heartbeat, or zero for a host that promises none: one that has only
+// ever run --once, and whose config names no interval. So a single pass does not hide that a service has stopped.
+func (p *pipeline) interval() time.Duration {
+	if p.history.isService() {
+		return cmp.Or(p.opts.Upload.Heartbeat.Interval, health.DefaultInterval)
+	}
+	return p.opts.Upload.Heartbeat.Interval
+}
+
 // keepBeating writes a heartbeat now, and then at each interval.
 func (p *pipeline) keepBeating(ctx context.Context) {
-	interval := cmp.Or(p.opts.Upload.Heartbeat.Interval, health.DefaultInterval)
-	ticker := time.NewTicker(interval)
+	p.history.markService()
+	ticker := time.NewTicker(p.interval())
 	defer ticker.Stop()
 	for {
-		p.beat(ctx, interval)
+		p.beat(ctx)
 		select {
 		case <-ctx.Done():
 			return
@@ -29,12 +38,11 @@ func (p *pipeline) keepBeating(ctx context.Context) {
 	}
 }
 
-// beat writes one heartbeat, which promises the next after an interval that is not zero.
-// Of the failures in a row, it logs the first.
-func (p *pipeline) beat(ctx context.Context, interval time.Duration) {
+// beat writes one heartbeat. Of the failures in a row, it logs the first.
+func (p *pipeline) beat(ctx context.Context) {
 	to, log := p.opts.Upload, p.opts.Log
 	beat := to.Heartbeat
-	beat.Host, beat.Interval, beat.Sources = p.opts.Watch.Host, interval, map[string]health.SourceReport{}
+	beat.Host, beat.Interval, beat.Sources = p.opts.Watch.Host, p.interval(), map[string]health.SourceReport{}
 	backlogs := p.watcher.Figures().BySource
 	for _, source := range p.judge() {
 		backlog := backlogs[source.Source]

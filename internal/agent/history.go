@@ -24,7 +24,9 @@ const historyFormat = 1
 type storedHistory struct {
 	Format int `json:"format"`
 	// Closed is set by a clean stop. Without it, the last arrivals may be only in the receipts.
-	Closed    bool             `json:"closed"`
+	Closed bool `json:"closed"`
+	// Service is set once `ship` has run here without --once.
+	Service   bool             `json:"service,omitzero"`
 	Histories []ledger.History `json:"histories"`
 }
 
@@ -55,6 +57,7 @@ type history struct {
 
 	mu      sync.Mutex
 	all     ledger.Histories
+	service bool
 	changed bool
 
 	saving sync.Mutex
@@ -80,7 +83,7 @@ func (h *history) open(ctx context.Context, opts Options) error {
 		counted := h.all.Of(saved.Origin)
 		*counted = counted.Union(saved)
 	}
-	h.path, h.changed = path, true
+	h.path, h.service, h.changed = path, stored.Service, true
 	return h.save()
 }
 
@@ -125,6 +128,15 @@ func (h *history) rename(from, to ledger.Origin) {
 	})
 }
 
+// markService notes that `ship` runs as a service on this host.
+func (h *history) markService() { h.update(func() { h.service = true }) }
+
+func (h *history) isService() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.service
+}
+
 func (h *history) add(item *ledger.Item) { h.update(func() { h.all.Add(item, time.Now()) }) }
 
 // of returns copies of the histories of some origins.
@@ -152,7 +164,7 @@ func (h *history) write(closed bool) error {
 	if !needed {
 		return nil
 	}
-	data, err := json.Marshal(storedHistory{historyFormat, closed, h.of(origins)})
+	data, err := json.Marshal(storedHistory{historyFormat, closed, h.isService(), h.of(origins)})
 	if err == nil {
 		err = replaceFile(h.path, data)
 	}

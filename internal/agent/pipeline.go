@@ -38,7 +38,7 @@ func (a *Agent) openPipeline(ctx context.Context, opts Options) (err error) {
 	command := watch.Command{Store: a.store, Log: opts.Log, Once: opts.Once, KeepTrying: opts.KeepTrying}
 	switch {
 	case opts.DryRun != nil:
-		command.Handler, command.DryRun = oneAtATime(opts.DryRun), true
+		command.Handler, command.DryRun = p.listOneAtATime(), true
 	case opts.Purpose == state.Ship:
 		if p.uploader, err = newUploader(opts, a.history); err != nil {
 			return err
@@ -84,12 +84,13 @@ func (p *pipeline) openWatcher(ctx context.Context, command watch.Command, store
 	return plan.apply(ctx, p.opts, store)
 }
 
-func oneAtATime(list func(drop.File) error) watch.Handler {
+// listOneAtATime is the handler of a dry run.
+func (p *pipeline) listOneAtATime() watch.Handler {
 	var mu sync.Mutex
 	return func(_ context.Context, file drop.File) (drop.Outcome, error) {
 		mu.Lock()
 		defer mu.Unlock()
-		return drop.Done, list(file)
+		return drop.Done, p.opts.DryRun(p.routes.job(file).File)
 	}
 }
 
@@ -128,7 +129,7 @@ func (p *pipeline) runOnce(ctx context.Context) (watch.Summary, error) {
 		err = p.deliverer.replayDue(ctx, time.Now().AddDate(1, 0, 0))
 		p.deliverer.merger.mergeAll(ctx)
 	default:
-		p.beat(ctx, 0)
+		p.beat(ctx)
 	}
 	p.logOverdue(map[string]bool{})
 	return files, err

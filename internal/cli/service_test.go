@@ -25,6 +25,7 @@ import (
 	"time"
 
 	"github.com/snapship/snapship/internal/catalog"
+	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/cloudtest"
 	"github.com/snapship/snapship/internal/sink/sinktest"
 )
@@ -388,6 +389,31 @@ func TestAnEdgeHostUnderAnOlderPolicy(t *testing.T) {
 	if objects := aws.Objects(t); len(objects) != 2 {
 		t.Errorf("%+v", objects)
 	}
+}
+
+func TestWhatASinglePassPromises(t *testing.T) {
+	t.Parallel()
+	s, aws := newService(t), cloudtest.New(t)
+	s.env = append(s.env, "AWS_ENDPOINT_URL="+aws.URL, "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_EC2_METADATA_DISABLED=true")
+	promised := func() time.Duration {
+		beats, err := (&health.Heartbeats{Client: aws.S3, Bucket: aws.Bucket}).Read(t.Context())
+		s.must(err)
+		return beats[0].Interval
+	}
+	once := func(keys string, want time.Duration) {
+		t.Helper()
+		s.write("snapship.yaml", `{dataDirectory: state, aws: {`+keys+`region: us-east-1, bucket: `+aws.Bucket+`}, sources: {a: {include: '*.log'}}}`)
+		s.must(s.command("ship", "--once").Run())
+		if got := promised(); got != want {
+			t.Errorf("the next heartbeat is promised after %v, want %v", got, want)
+		}
+	}
+	once("heartbeatInterval: 168h, ", 7*24*time.Hour)
+	once("", 0)
+	s.start("ship")
+	s.await("the service's heartbeat", func() bool { return promised() > 0 })
+	s.stop()
+	once("", health.DefaultInterval)
 }
 
 func TestAFollowedFileHasWaitedOnlySinceItsNewestBytes(t *testing.T) {

@@ -44,7 +44,7 @@ func (a *awsSection) keys() option.Keys {
 func (a *awsSection) readHeartbeatInterval(n option.Node) error {
 	err := option.Duration(&a.heartbeatInterval, time.Second)(n)
 	if err == nil && a.heartbeatInterval > health.MaxInterval {
-		return n.Errorf("must be at most 24h")
+		return n.Errorf("must be at most 744h, which is 31 days")
 	}
 	return err
 }

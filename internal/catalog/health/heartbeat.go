@@ -22,7 +22,7 @@ const (
 	// DefaultInterval is the time between a host's heartbeats.
 	DefaultInterval = 5 * time.Minute
 	// MaxInterval is the most that it may be set to.
-	MaxInterval = 24 * time.Hour
+	MaxInterval = 31 * 24 * time.Hour
 
 	heartbeatFormat = 1
 	// maxHeartbeat is room for several thousand sources.
@@ -36,7 +36,7 @@ type Heartbeat struct {
 	Version string `json:"version"`
 	// Config is a digest of the config file.
 	Config string `json:"config"`
-	// Interval is the time until the next heartbeat. It is zero after `ship --once`, which promises none.
+	// Interval is the time until the next heartbeat. It is zero if the host promises none.
 	Interval time.Duration           `json:"interval"`
 	Sources  map[string]SourceReport `json:"sources"`
 
