@@ -46,7 +46,7 @@ func BenchmarkAMillionReceipts(b *testing.B) {
 	multiplyRow(b, filepath.Join(dir, "state", "ledger.db"), "items", "printf('%032d', i)", receipts)
 	multiplyRow(b, filepath.Join(dir, "state", "watch-run.db"), "files", renumbered("path"), receipts)
 
-	for _, args := range []string{"status --summary", "status --check", "status --json", "status"} {
+	for _, args := range []string{"status --summary", "status --check", "status --json", "status --csv", "status"} {
 		b.Run(args, func(b *testing.B) {
 			for b.Loop() {
 				snapship(b, strings.Fields(args)...)

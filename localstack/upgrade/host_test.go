@@ -159,7 +159,7 @@ func (h *host) wantKept(before, after map[string][]row, files ...string) {
 				now := after[file][i][key]
 				reworded := key == "error" && value != "" && now != "" && now != nil
 				// The first release named no sink for a followed file whose last segment was not yet claimed.
-				filledIn := key == "sink" && value == ""
+				filledIn := key == "sink" && value == "" && slices.Contains(followed, file) && (now == "steady" || now == "table")
 				if now != value && !reworded && !filledIn {
 					h.t.Errorf("%s: %s was %v, and now is %v", file, key, value, now)
 				}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snapship/snapship/internal/catalog"
 	"github.com/snapship/snapship/internal/catalog/health"
 	"github.com/snapship/snapship/internal/cloudtest"
 	"github.com/snapship/snapship/internal/drop"
@@ -187,7 +188,7 @@ func TestWhoIsExpected(t *testing.T) {
 	}
 }
 
-func TestTheEvidenceOfAThousandHostsNeedsNoScan(t *testing.T) {
+func TestTheSummaryOfAThousandHostsNeedsNoScan(t *testing.T) {
 	const hosts = 1000
 	var mu sync.Mutex
 	requests := map[string]int{}
@@ -204,8 +205,16 @@ func TestTheEvidenceOfAThousandHostsNeedsNoScan(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	arrived := time.Now().Add(-time.Hour)
 	for i := range hosts - 2 {
-		write(fmt.Sprint("site/", i), "1")
+		host, sent := fmt.Sprint("site/", i), ledger.Histories{}
+		write(host, "1")
+		for back := range ledger.HistoryDays - 1 {
+			sent.Add(&ledger.Item{File: drop.Version{Source: "a", Host: host}}, arrived.AddDate(0, 0, -back))
+		}
+		if err := dynamo.New(direct.DynamoDB, direct.Table).AddHistory(t.Context(), *sent.Of(ledger.Origin{Source: "a", Host: host})); err != nil {
+			t.Fatal(err)
+		}
 	}
 	direct.Put(t, "hosts/damaged", []byte("{"))
 	direct.Put(t, "hosts/newer", []byte(`{"format":2,"sources":7}`))
@@ -225,6 +234,16 @@ func TestTheEvidenceOfAThousandHostsNeedsNoScan(t *testing.T) {
 	report := gather(hosts)
 	if len(report.Hosts) != hosts || report.Hosts[0].Unreadable == "" || !strings.Contains(report.Hosts[1].Unreadable, "upgrade") {
 		t.Errorf("%d hosts, first %+v", len(report.Hosts), report.Hosts[:2])
+	}
+	clear(requests)
+	files := catalog.Catalog{Ledger: dynamo.New(counted.DynamoDB, counted.Table), Followed: []string{}}
+	rows, err := files.Summary(t.Context(), catalog.Selection{}, report)
+	if err != nil || len(rows) != hosts-2 || len(requests) != 1 || requests["Query"] > 40 {
+		t.Fatalf("%d rows, requests: %v, error: %v", len(rows), requests, err)
+	}
+	t.Log(requests)
+	if row := rows[len(rows)-1]; row.Files[ledger.Done] != ledger.HistoryDays-1 || len(row.Days) != ledger.HistoryDays-1 {
+		t.Errorf("%+v", row)
 	}
 	write("site/0", "2")
 	if host := gather(1).Hosts[2]; host.Host != "site/0" || host.Version != "2" {
