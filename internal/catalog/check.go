@@ -32,6 +32,8 @@ type Problem struct {
 	Source string `json:"source"`
 	Host   string `json:"host"`
 	Path   string `json:"path"`
+	// Sink is set only if the file goes to several.
+	Sink string `json:"sink"`
 	// Since is the last heartbeat, the missed deadline, or when the file ended or began to wait.
 	Since  *time.Time `json:"since"`
 	Detail string     `json:"detail"`
@@ -52,6 +54,9 @@ func (c *Catalog) Check(ctx context.Context, s Selection, report health.Report, 
 	}
 	return each(receipts.sorted(), func(r *Receipt) error {
 		p := Problem{Source: r.Source, Host: r.Host, Path: r.Path, Since: r.Finished, Detail: r.Error}
+		if r.OneOfSeveral {
+			p.Sink = r.Sink
+		}
 		switch {
 		case r.State == ledger.Failed:
 			p.Kind = Failed

@@ -48,7 +48,7 @@ func TestVerify(t *testing.T) {
 	older := func(i *ledger.Item) { i.File.Modified = time.Unix(1, 0) }
 	shorter := func(i *ledger.Item) { i.File.Size = 4 }
 	firstSink := func(i *ledger.Item) { i.Sink, i.Others = "x", []string{"y"} }
-	secondSink := func(i *ledger.Item) { i.Sink, i.Extra = "y", true }
+	secondSink := func(i *ledger.Item) { i.Sink, i.Extra, i.Others = "y", true, []string{"x"} }
 	check := func(want catalog.Verdict, detail string, items ...ledger.Item) {
 		t.Helper()
 		got, err := catalogOf(t, items...).Verify(t.Context(), catalog.Selection{}, []catalog.File{file})
@@ -69,4 +69,8 @@ func TestVerify(t *testing.T) {
 	check(catalog.Unfinished, "waiting", item("/a", "aa", ledger.Done, secondSink))
 	check(catalog.Unfinished, "failed", item("/a", "aa", ledger.Done, firstSink), item("/a", "aa", ledger.Failed, secondSink))
 	check(catalog.Delivered, "", item("/a", "aa", ledger.Done, firstSink), item("/a", "aa", ledger.Done, secondSink))
+	onlySinkLeft := func(i *ledger.Item) { i.Others = nil }
+	check(catalog.Delivered, "", item("/a", "aa", ledger.Done, secondSink, onlySinkLeft))
+	renamed := func(i *ledger.Item) { i.Sink = "z" }
+	check(catalog.Delivered, "", item("/a", "aa", ledger.Done, firstSink, renamed), item("/a", "aa", ledger.Done, secondSink))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -44,16 +43,18 @@ type Finding struct {
 	Detail  string  `json:"detail"`
 	// Receipt is the one that decided, if any did.
 	Receipt *Receipt `json:"receipt"`
+	// DeliveredTo names the sinks that have all of the file.
+	DeliveredTo []string `json:"deliveredTo"`
 }
 
 // Verify holds files against the receipts that s selects, and returns a finding for each. It looks
 // by path first. If a file is not delivered under its path, it reads all receipts, once, to find its hash.
 func (c *Catalog) Verify(ctx context.Context, s Selection, files []File) ([]Finding, error) {
-	inquiries := make([]inquiry, len(files))
-	byPath, byHash := map[string]*inquiry{}, map[string][]*inquiry{}
+	findings := make([]Finding, len(files))
+	open, byHash := map[string]*inquiry{}, map[string][]*inquiry{}
 	for i, file := range files {
-		q, atPath := &inquiries[i], s
-		q.File, atPath.Path = file, file.Path
+		q, atPath := &inquiry{File: file}, s
+		atPath.Path = file.Path
 		err := c.eachInLedger(ctx, atPath, func(item ledger.Item) error {
 			q.consider(item)
 			return nil
@@ -61,40 +62,40 @@ func (c *Catalog) Verify(ctx context.Context, s Selection, files []File) ([]Find
 		if err != nil {
 			return nil, err
 		}
-		if file.Unreadable != nil || q.conclude().Verdict == Delivered {
+		findings[i] = q.conclude()
+		if file.Unreadable != nil || findings[i].Verdict == Delivered {
 			continue
 		}
-		byPath[file.Path] = q
+		open[file.Path] = q
 		if file.Size > 0 { // all empty files are alike, so their hash proves nothing
 			byHash[file.SHA256] = append(byHash[file.SHA256], q)
 		}
 	}
-	if len(byPath) > 0 {
-		err := c.EachItem(ctx, s, func(item ledger.Item) error {
-			if q := byPath[item.File.Path]; q != nil {
-				q.consider(item)
-			}
-			for _, q := range byHash[item.SHA256] {
-				q.consider(item)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
+	if len(open) == 0 {
+		return findings, nil
+	}
+	err := c.EachItem(ctx, s, func(item ledger.Item) error {
+		if q := open[item.File.Path]; q != nil {
+			q.consider(item)
+		}
+		for _, q := range byHash[item.SHA256] {
+			q.consider(item)
+		}
+		return nil
+	})
+	for i, file := range files {
+		if q := open[file.Path]; q != nil {
+			findings[i] = q.conclude()
 		}
 	}
-	findings := make([]Finding, len(files))
-	for i := range inquiries {
-		findings[i] = inquiries[i].conclude()
-	}
-	return findings, nil
+	return findings, err
 }
 
 // inquiry collects the evidence on one file. It may be shown an item more than once.
 type inquiry struct {
 	File
 	// copies holds the receipts with the file's content: by where it lay, then by source and sink.
-	copies map[place]map[route]*Receipt
+	copies map[place]map[route]evidence
 	// sameSize is a receipt for the file's path that has no hash and may be for its content.
 	// other is the latest one for its path that is for other content.
 	sameSize, other *Receipt
@@ -104,6 +105,12 @@ type place struct{ host, path string }
 
 // route is a source with its first sink, or with the further sink that it names.
 type route struct{ source, extraSink string }
+
+// evidence is a receipt, and the other sinks that its file was meant for.
+type evidence struct {
+	*Receipt
+	others []string
+}
 
 func (q *inquiry) consider(item ledger.Item) {
 	r, file := new(receiptOf(item).withLists()), item.File
@@ -128,54 +135,89 @@ func latest(a, b *Receipt) *Receipt {
 
 func (q *inquiry) addCopy(item ledger.Item, r *Receipt) {
 	at, way := place{r.Host, r.Path}, route{source: r.Source}
-	if q.copies == nil {
-		q.copies = map[place]map[route]*Receipt{}
-	}
-	if q.copies[at] == nil {
-		q.copies[at] = map[route]*Receipt{}
-	}
-	routes := q.copies[at]
 	if item.Extra {
 		way.extraSink = item.Sink
 	}
-	if known := routes[way]; known == nil || !isDelivered(known) {
-		routes[way] = r
+	if q.copies == nil {
+		q.copies = map[place]map[route]evidence{}
 	}
-	// The sinks that have no item yet are still owed the file.
-	owed := item.Others
-	if item.Extra {
-		owed = []string{""}
+	if q.copies[at] == nil {
+		q.copies[at] = map[route]evidence{}
 	}
-	for _, sink := range owed {
-		if way := (route{r.Source, sink}); routes[way] == nil {
-			routes[way] = new(Receipt{Source: r.Source, Host: r.Host, Path: r.Path, Sink: sink, State: ledger.Waiting}.withLists())
+	if known, ok := q.copies[at][way]; !ok || !isDelivered(known.Receipt) {
+		q.copies[at][way] = evidence{r, item.Others}
+	}
+}
+
+// receiptsAt returns the receipts of one copy, and a waiting one for each sink that has no item yet.
+func (q *inquiry) receiptsAt(at place) (receipts []*Receipt) {
+	routes := q.copies[at]
+	for way, known := range routes {
+		receipts = append(receipts, known.Receipt)
+		// The first item knows best, as it may have moved on to a sink of another name.
+		if _, hasFirst := routes[route{source: way.source}]; hasFirst && known.Extra {
+			continue
+		}
+		for _, sink := range known.others {
+			if _, ok := routes[route{way.source, sink}]; !ok {
+				owed := Receipt{Source: way.source, Host: at.host, Path: at.path, Sink: sink, State: ledger.Waiting, Error: "sink " + sink + " has not been sent it"}
+				receipts = append(receipts, new(owed.withLists()))
+			}
 		}
 	}
+	return receipts
 }
 
 func isDelivered(r *Receipt) bool { return r.State == ledger.Done && r.Rejected == 0 }
 
+// trueFirst orders true before false.
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
 // decisive returns the worst receipt of the best copy, which is the one at the file's own path if all else is equal.
 func (q *inquiry) decisive() *Receipt {
 	var worst []*Receipt
-	undelivered := func(r *Receipt) int { return map[bool]int{false: 1}[isDelivered(r)] }
-	elsewhere := func(r *Receipt) int { return map[bool]int{false: 1}[r.Path == q.Path] }
-	for _, routes := range q.copies {
-		worst = append(worst, slices.MaxFunc(slices.Collect(maps.Values(routes)), func(a, b *Receipt) int {
-			return cmp.Or(cmp.Compare(undelivered(a), undelivered(b)), oldestFirst(b, a))
+	for at := range q.copies {
+		worst = append(worst, slices.MaxFunc(q.receiptsAt(at), func(a, b *Receipt) int {
+			return cmp.Or(trueFirst(isDelivered(a), isDelivered(b)), oldestFirst(b, a))
 		}))
 	}
 	if len(worst) == 0 {
 		return nil
 	}
 	return slices.MinFunc(worst, func(a, b *Receipt) int {
-		return cmp.Or(cmp.Compare(undelivered(a), undelivered(b)), cmp.Compare(elsewhere(a), elsewhere(b)), oldestFirst(a, b))
+		return cmp.Or(trueFirst(isDelivered(a), isDelivered(b)), trueFirst(a.Path == q.Path, b.Path == q.Path), oldestFirst(a, b))
 	})
 }
 
+// deliveredTo names the sinks that have all of the copy that r is for.
+func (q *inquiry) deliveredTo(r *Receipt) []string {
+	sinks := []string{}
+	if r == nil {
+		return sinks
+	}
+	for _, other := range q.receiptsAt(place{r.Host, r.Path}) {
+		if isDelivered(other) {
+			sinks = append(sinks, other.Sink)
+		}
+	}
+	slices.Sort(sinks)
+	return slices.Compact(sinks)
+}
+
 func (q *inquiry) conclude() Finding {
-	found := func(verdict Verdict, r *Receipt, detail string) Finding { return Finding{q.File, verdict, detail, r} }
-	switch r := q.decisive(); {
+	r := q.decisive()
+	found := func(verdict Verdict, by *Receipt, detail string) Finding {
+		return Finding{q.File, verdict, detail, by, q.deliveredTo(r)}
+	}
+	switch {
 	case q.Unreadable != nil:
 		return found(Unknown, nil, "it cannot be read: "+q.Unreadable.Error())
 	case r != nil && isDelivered(r):

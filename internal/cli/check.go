@@ -81,7 +81,7 @@ func (a *app) check(ctx context.Context, cfg *config.Config, s *status) error {
 
 func describeProblem(p catalog.Problem) string {
 	var about []string
-	for _, part := range [][2]string{{"", p.Path}, {"source ", p.Source}, {"host ", p.Host}} {
+	for _, part := range [][2]string{{"", p.Path}, {"source ", p.Source}, {"host ", p.Host}, {"sink ", p.Sink}} {
 		if part[1] != "" {
 			about = append(about, part[0]+printable(part[1]))
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode/utf8"
 )
 
 // format is how a listing is written.
@@ -103,19 +104,22 @@ func csvCell(cell any) string {
 	return fmt.Sprint(cell)
 }
 
-var (
-	// formula matches where a spreadsheet would begin one. In many countries it also starts a cell at a semicolon.
-	formula = regexp.MustCompile(`(^|;)([\s"]*[=+\-@＝＋－＠])`)
-	// notText matches what a spreadsheet would turn into a number, a date or a truth value.
-	notText = regexp.MustCompile(`(?i)^\s*([$(.]*\d[\d\s.,:/%)-]*(e[+-]?\d+|[ap]m)?|true|false|` +
-		`(\d+[-/. ]?)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?([-/., ]*\d+)*)\s*$`)
-)
+// notText matches what a spreadsheet would turn into a number, a date, a truth value or an error.
+var notText = regexp.MustCompile(`(?i)^\s*([\p{Sc}(. ]*\d[\p{Sc}\d\s.,:/%)-]*(e[+-]?\d+|[ap]m|t[\d:.]+)?|true|false|#n/a|#[a-z/0]+[!?]|` +
+	`(\d+[-/. ]?)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?([-/., ]*\d+)*)\s*$`)
 
 // spreadsheetText puts an apostrophe before what a spreadsheet would not keep as text.
+// In many countries, a spreadsheet also starts a cell at a semicolon.
 func spreadsheetText(s string) string {
-	s = formula.ReplaceAllString(s, "$1'$2")
-	if notText.MatchString(s) {
+	if s != "" && s[0] != '/' && notText.MatchString(s) { // most cells are empty or paths, and need no search
 		return "'" + s
 	}
-	return s
+	cells := strings.Split(s, ";")
+	for i, cell := range cells {
+		first, _ := utf8.DecodeRuneInString(strings.TrimLeft(cell, ` "`))
+		if strings.ContainsRune("=+-@＝＋－＠", first) {
+			cells[i] = "'" + cell
+		}
+	}
+	return strings.Join(cells, ";")
 }

@@ -206,6 +206,9 @@ func (a *app) request(ctx context.Context, r *replay, files *catalog.Catalog, pr
 	if !matched {
 		fmt.Fprintln(a.Err, "no file matches: nothing to replay")
 	}
+	if !matched && r.what != ledger.ReplayRejects && !slices.Contains(r.States, ledger.Dismissed) {
+		fmt.Fprintln(a.Err, "to undo a dismissal, name the file or pass --state dismissed")
+	}
 	return requested, incomplete
 }
 

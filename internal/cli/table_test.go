@@ -48,7 +48,7 @@ nightly-exports
 }
 
 func TestTextStaysTextInASpreadsheet(t *testing.T) {
-	for _, text := range []string{"=1+1", "+49", "-x", "@SUM(A1)", " =1", "007", "1e5", "2026-03", "10.0.0.1", "12:30", "TRUE", "sep-01", "March1"} {
+	for _, text := range []string{"=1+1", "+49", "-x", "@SUM(A1)", " =1", "007", "1e5", "2026-03", "10.0.0.1", "12:30", "TRUE", "sep-01", "March1", "2026-03-01T10:00:00", "5 €", "#N/A"} {
 		if got := csvCell(text); got != "'"+text {
 			t.Errorf("%q became %q", text, got)
 		}

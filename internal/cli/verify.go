@@ -99,11 +99,15 @@ func describeFinding(f catalog.Finding) string {
 	if r == nil {
 		return f.Detail
 	}
-	var parts []string
-	if f.Verdict == catalog.Delivered {
-		parts = append(parts, fmt.Sprintf("%s to %s on %s", countOf(r.Delivered, "event"), r.Sink, localTime(*cmp.Or(r.FirstDelivered, &r.Modified))))
-	} else {
-		parts = append(parts, f.Detail)
+	parts := []string{f.Detail}
+	switch sinks := strings.Join(f.DeliveredTo, " and "); {
+	case f.Verdict == catalog.Delivered:
+		parts[0] = fmt.Sprintf("%s to %s on %s", countOf(r.Delivered, "event"), sinks, localTime(*cmp.Or(r.FirstDelivered, &r.Modified)))
+		if r.Filtered > 0 {
+			parts = append(parts, countOf(r.Filtered, "record")+" filtered")
+		}
+	case sinks != "":
+		parts = append(parts, "delivered only to "+sinks)
 	}
 	parts = append(parts, "source "+r.Source)
 	if r.Host != "" {

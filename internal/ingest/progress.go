@@ -17,7 +17,7 @@ type progress struct {
 	ctx    context.Context
 	job    *Job
 	before ledger.Counts
-	// arrivedBefore is set in the replay of a file that has been done.
+	// arrivedBefore is set in the replay of a file that has been done, and when a replay fills a sink that was added later.
 	arrivedBefore bool
 
 	saving chan struct{} // holds the one write under way; taken before mu
@@ -33,7 +33,8 @@ type progress struct {
 }
 
 func newProgress(ctx context.Context, lease *ledger.Lease, item *ledger.Item, job *Job) *progress {
-	p := &progress{ctx: ctx, job: job, before: item.Checkpoint.Counts, arrivedBefore: !item.FirstDelivered.IsZero(), saving: make(chan struct{}, 1), lease: lease, item: *item}
+	p := &progress{ctx: ctx, job: job, before: item.Checkpoint.Counts, saving: make(chan struct{}, 1), lease: lease, item: *item}
+	p.arrivedBefore = !item.FirstDelivered.IsZero() || item.Extra && (item.Generation > 0 || item.Replay == ledger.ReplayAll)
 	p.item.Checkpoint.Settled = item.Checkpoint.Settled.After(0) // a copy, since the reader keeps the claim's
 	p.item.RefusedAt = time.Time{}
 	return p
