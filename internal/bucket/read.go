@@ -113,7 +113,7 @@ func (r *rangeReader) Read(p []byte) (int, error) {
 		return n, nil
 	}
 	if r.body == nil {
-		if err := r.request(); err != nil {
+		if err := r.request(int64(len(p))); err != nil {
 			return 0, explain(r.object.Object, err)
 		}
 	}
@@ -133,8 +133,9 @@ func (r *rangeReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (r *rangeReader) request() error {
-	r.from, r.to = r.at, min(r.at+max((r.at-r.start)/2, minWindow), r.end)
+// request asks for the next window, which is at least as large as the wanted read.
+func (r *rangeReader) request(wanted int64) error {
+	r.from, r.to = r.at, min(r.at+max((r.at-r.start)/2, minWindow, wanted), r.end)
 	answer, found, err := get(r.ctx, r.client, r.object.Object, r.from, r.to)
 	if err != nil {
 		return err

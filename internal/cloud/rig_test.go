@@ -57,6 +57,8 @@ type rig struct {
 	denied  []string
 	calls   map[string]int
 	metrics map[string]float64
+	// fetched adds up the ranges that they asked S3 for.
+	fetched int
 }
 
 func test(t *testing.T, body func(*rig)) {
@@ -89,6 +91,10 @@ func (r *rig) options() cloud.Options {
 	aws := r.aws.Through(func(operation string, request *http.Request, send cloudtest.Send) (*http.Response, error) {
 		r.mu.Lock()
 		r.calls[operation]++
+		var first, last int
+		if _, err := fmt.Sscanf(request.Header.Get("Range"), "bytes=%d-%d", &first, &last); err == nil {
+			r.fetched += last - first + 1
+		}
 		denied := slices.Contains(r.denied, operation)
 		r.mu.Unlock()
 		if denied {

@@ -79,7 +79,7 @@ func New(client Client, opts Options) *Shipper {
 			u.ClientOptions = append(u.ClientOptions, throttle(opts.MaxUploadRate))
 		}
 	})
-	return &Shipper{client: client, opts: opts, packer: drop.NewPacker(unpack.Compressed), uploader: uploader, edges: map[string]*ingest.Edge{}}
+	return &Shipper{client: client, opts: opts, packer: drop.NewPacker(unpack.Incompressible), uploader: uploader, edges: map[string]*ingest.Edge{}}
 }
 
 // Ship uploads file, unless its object is already there. If the file cannot be read

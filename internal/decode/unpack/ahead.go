@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"runtime"
-	"sync"
 
 	"github.com/klauspost/compress/snappy"
 
@@ -28,13 +27,13 @@ type worker struct {
 
 // workers bounds the windows that small files take. Nobody waits for an input or a sink while
 // holding one, so no source can hold up another.
-var workers = sync.OnceValue(func() chan *worker {
+var workers = func() chan *worker {
 	idle := make(chan *worker, min(runtime.GOMAXPROCS(0), maxWorkers))
 	for range cap(idle) {
-		idle <- &worker{block: make([]byte, blockSize), packed: make([]byte, snappy.MaxEncodedLen(blockSize))}
+		idle <- new(worker)
 	}
 	return idle
-})
+}()
 
 // inflateAhead is inflate for a process that reads a thousand small files at once, each of which
 // would keep a window of megabytes while it waits for its sink. It decompresses a small stream
@@ -47,8 +46,11 @@ func inflateAhead(format string, w *stream.Window) (io.ReadCloser, error) {
 	if err != nil || len(input) > maxAhead {
 		return inflate(format, io.MultiReader(bytes.NewReader(input), w)) // a window repeats its error
 	}
-	worker := <-workers()
-	defer func() { workers() <- worker }()
+	worker := <-workers
+	defer func() { workers <- worker }()
+	if worker.block == nil {
+		worker.block, worker.packed = make([]byte, blockSize), make([]byte, snappy.MaxEncodedLen(blockSize))
+	}
 	content, err := worker.open(format, bytes.NewReader(input))
 	if err != nil {
 		return nil, err

@@ -20,6 +20,10 @@ const magicSize = 10
 // compressed already.
 func Compressed(head []byte) bool { return compression(head) != "" || isZip(head) }
 
+// Incompressible is Compressed, and also true of a Parquet file. Its pages have their own
+// compression, and another around them would turn each small read into a large one.
+func Incompressible(head []byte) bool { return Compressed(head) || KindOf(head) == Parquet }
+
 // Packed reports whether a file that starts with head is compressed or an archive.
 func Packed(head []byte) bool { return Compressed(head) || isTar(head) }
 
