@@ -37,12 +37,13 @@ func (r *round) admitAll(ctx context.Context) {
 		}
 		r.admitEach(ctx, archives)
 	}
-	if r.Scans > 0 || r.unsettled {
+	if r.unsettled || r.Scans > 0 && len(r.rotated) == 0 {
 		return
 	}
+	// Every archive has its record now.
 	for st := range r.streams {
-		if st.Tail.Horizon != 0 && !st.isLost() && st.seen != nil {
-			st.Tail.Horizon = 0 // the old archives have records now
+		if st.seen != nil && (st.Tail.Horizon != 0 || st.Tail.Rotated) {
+			st.Tail.Horizon, st.Tail.Rotated = 0, false
 			st.save()
 		}
 	}
@@ -242,7 +243,7 @@ func (r *round) newStream(seen *sighting) *stream {
 	r.newest = slices.MaxFunc([]time.Time{time.Now().Round(0), r.newest.Add(1)}, time.Time.Compare)
 	st := &stream{of: r.follower, Record: state.Record{
 		Version: drop.Version{Source: r.Name, Host: r.Watcher.Host, Path: seen.Path, Modified: seen.Time(), Stream: newStreamName()},
-		Tail:    &state.Tail{FirstModified: seen.Modified}, At: seen.File, State: ledger.Waiting, Started: r.newest,
+		Tail:    &state.Tail{FirstModified: seen.Modified, Rotated: !r.rotated[seen.Path].IsZero()}, At: seen.File, State: ledger.Waiting, Started: r.newest,
 	}}
 	if seen.selected {
 		st.Tail.Target = targetOf(seen.Path)

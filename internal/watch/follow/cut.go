@@ -59,6 +59,7 @@ func (st *stream) cut(ctx context.Context, start time.Time) {
 	f := st.of
 	err := withLog(ctx, st.At.Place, func(l *content.Log) error { return st.cutIn(l, start) })
 	if errors.Is(err, watch.ErrMoved) || disk.Absent(err) {
+		st.doubted = true
 		f.Queue.HoldFrom(st.At.Modified)
 		f.Pace.Want(time.Now())
 		return
@@ -84,8 +85,8 @@ func (st *stream) cut(ctx context.Context, start time.Time) {
 }
 
 func (st *stream) cutIn(l *content.Log, start time.Time) error {
-	holds, err := st.HeldBy(l)
-	if err != nil || !holds {
+	holds, err := st.heldWhole(l)
+	if err != nil || !holds || l.Inode != st.At.Inode || !st.bornAs(l) {
 		return cmp.Or(err, watch.ErrMoved)
 	}
 	if end := st.Tail.Overwritten; end > max(st.Offset, st.Tail.Skip) {

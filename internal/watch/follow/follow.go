@@ -46,7 +46,7 @@ type follower struct {
 	// lists counts the lists, of which the last had listFaults.
 	lists      int
 	listFaults []disk.Fault
-	// rotated says when a stream last left each path.
+	// rotated says when each path was last seen to be rotated.
 	rotated map[string]time.Time
 
 	// lastActive is a time at which the source is known to have been watched, or zero.
@@ -80,6 +80,9 @@ func (f *follower) Load(ctx context.Context) error {
 		st := &stream{Record: r, of: f}
 		if r.Tail.Horizon != 0 && !r.Tail.Complete && !r.Packed {
 			st.Tail.Seen = r.At.Size
+		}
+		if r.Tail.Rotated {
+			f.rotated[r.Path] = time.Now()
 		}
 		f.add(st)
 		st.resume()

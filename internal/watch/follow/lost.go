@@ -19,6 +19,9 @@ func (st *stream) lose() {
 	st.Missing, st.searched = time.Now(), time.Time{}
 	st.of.lost[st] = struct{}{}
 	st.of.rotated[st.At.Path] = st.Missing
+	if st.sends() {
+		st.of.rotated[st.Path] = st.Missing // rotation moves the archives along too
+	}
 	st.save()
 }
 

@@ -35,6 +35,8 @@ type stream struct {
 	settled bool
 	// soundAt is how the file stood when its unfinished record was last found not to be broken.
 	soundAt disk.Stamp
+	// doubted means that a cut has found other content in the file, whatever its stamp says.
+	doubted bool
 	// retry is when to cut again after an error.
 	retry time.Time
 
@@ -80,7 +82,7 @@ func (st *stream) check(ctx context.Context) {
 		st.lose()
 	case st.Tail.Role == state.Ignored && seen.wanted():
 		st.discard()
-	case seen.Stamp == st.At.Stamp && (st.Tail.Horizon == 0 || st.unread()):
+	case seen.Stamp == st.At.Stamp && !st.doubted && (st.Tail.Horizon == 0 || st.unread()):
 		st.attach(seen)
 	case st.unread() && st.Tail.Role == state.Ignored:
 		st.attach(seen)
@@ -96,6 +98,7 @@ func (st *stream) check(ctx context.Context) {
 }
 
 func (st *stream) checkContent(ctx context.Context, seen *sighting) {
+	st.doubted = false
 	err := withLog(ctx, seen.Place, func(l *content.Log) error {
 		holds, err := st.heldWhole(l)
 		// A file that was written without growing may be a new one that begins alike.

@@ -41,6 +41,8 @@ type Tail struct {
 	Target string `json:"target,omitzero"`
 	// FirstModified is the mtime with which the file was found.
 	FirstModified int64 `json:"born,omitzero"`
+	// Rotated is set on a file that took the name of another, until all archives of that name are decided on.
+	Rotated bool `json:"rotated,omitzero"`
 	// Horizon is set only by version 1: archives up to this mtime are older than the source.
 	Horizon int64 `json:"horizon,omitzero"`
 
