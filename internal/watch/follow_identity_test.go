@@ -134,6 +134,43 @@ func TestNumberedNeighbourIsNoArchive(t *testing.T) {
 	})
 }
 
+func TestNumberedNeighbourStartsAnewAtTheSameTime(t *testing.T) {
+	following(t, "web.log", func(r *rig) {
+		r.write("web.log", "one\n")
+		r.write("web-2.log", "foreign\n")
+		r.onceOK("one")
+		for _, text := range []string{"two", "three"} {
+			r.pass(time.Hour)
+			r.write("web-2.log", text+" of the neighbour\n")
+			r.write("web.log", text+"\n")
+			r.onceOK(text)
+		}
+	})
+}
+
+func TestLogsWithTheSameLinesAreNoCopies(t *testing.T) {
+	long := []string{strings.Repeat("a", 600), strings.Repeat("b", 600)}
+	for _, c := range []struct {
+		first, second string
+		lines         []string
+	}{
+		{"worker.log", "worker-2.log", []string{"starting", "ready"}},
+		{"worker.log", "worker_2.log", []string{"starting", "ready"}},
+		{"web1.log", "web2.log", long},
+		{"job-20260101.log", "job-20260102.log", long},
+	} {
+		t.Run(c.second, func(t *testing.T) {
+			following(t, "*.log", func(r *rig) {
+				for _, name := range []string{c.first, c.second} {
+					r.write(name, strings.Join(c.lines, "\n")+"\n")
+					r.onceOK(c.lines...)
+					r.pass(time.Minute)
+				}
+			})
+		})
+	}
+}
+
 func TestExcludedArchiveIsNotTaken(t *testing.T) {
 	following(t, "app.log", func(r *rig) {
 		r.source.Exclude = []string{"*.log.1"}

@@ -212,7 +212,16 @@ func (r *round) isArchive(seen *sighting, l *content.Log) bool {
 			rotated, _ = l.Begins(st.Tail.Print)
 		}
 	}
-	return rotated && (len(forms) == 0 || slices.Contains(forms, rotation.Form(seen.Path))) && l.Writers() != disk.HasWriter
+	fits := slices.Contains(forms, rotation.Form(seen.Path)) || len(forms) == 0 && !r.wasNeighbour(seen)
+	return rotated && fits && l.Writers() != disk.HasWriter
+}
+
+// wasNeighbour reports whether a file has replaced what looked like the log of another process.
+// Such logs are often started anew at one time.
+func (r *round) wasNeighbour(seen *sighting) bool {
+	return rotation.LikeInstance(seen.Path) && slices.ContainsFunc(r.index.byPath[seen.Path], func(st *stream) bool {
+		return st.Tail.Role == state.Ignored && st.At.Path == seen.Path
+	})
 }
 
 // noteUnreadable gives a receipt to a file that cannot be read.

@@ -60,7 +60,8 @@ func (r *round) mayBeOriginals(ctx context.Context, seen *sighting, l *content.L
 			files = append(files, r.family(origin.Path)...) // the original may have been rotated since
 		}
 		other := r.files[origin.Path]
-		if other == nil {
+		// Processes of one kind often log the same few lines.
+		if other == nil || origin.Mark == rotation.Numbered && rotation.LikeInstance(seen.Path) && !distinct(l) {
 			continue
 		}
 		known := !other.free() && other.stream.Started.Before(r.start)
@@ -74,8 +75,9 @@ func (r *round) mayBeOriginals(ctx context.Context, seen *sighting, l *content.L
 			files = append(files, st.seen)
 		}
 	}
-	// What several streams begin with is a banner, and says nothing.
-	if alike := r.index.byHead[content.HashBytes(l.Head)]; len(alike) == 1 && alike[0].seen != nil && distinct(l) {
+	// What several streams begin with is a banner, and says nothing. Two runs of a job may log the same.
+	alike := r.index.byHead[content.HashBytes(l.Head)]
+	if len(alike) == 1 && alike[0].seen != nil && !rotation.Peers(alike[0].Path, seen.Path) && distinct(l) {
 		files = append(files, alike[0].seen)
 	}
 	return slices.DeleteFunc(files, func(other *sighting) bool {

@@ -42,6 +42,7 @@ var (
 	numbered    = regexp.MustCompile(`^[-_.]\d+$`)
 	copyWord    = regexp.MustCompile(`(?i)^[-_. ]*(?:(?:copy|bak|backup|old|orig|save|~)[-_. (\d)]*|\(\d+\))$`)
 	date        = regexp.MustCompile(datePattern)
+	instance    = regexp.MustCompile(`[-_]\d+(?:\.[^.]+)?$`)
 	digits      = regexp.MustCompile(`\d+`)
 )
 
@@ -91,6 +92,13 @@ func Stems(name string) (stems []string) {
 func Form(path string) string {
 	return digits.ReplaceAllString(Uncompressed(filepath.Base(path)), "#")
 }
+
+// LikeInstance reports whether a Numbered name has the form that is usual for the log of one of
+// several processes, worker-2.log, and not that of an archive, worker.2.log.
+func LikeInstance(path string) bool { return instance.MatchString(filepath.Base(path)) }
+
+// Peers reports whether two files of one directory differ only in a number or a date.
+func Peers(a, b string) bool { return filepath.Dir(a) == filepath.Dir(b) && Form(a) == Form(b) }
 
 // Series is the same for files that succeed each other by date, and empty for an undated one.
 func Series(path string) string {
