@@ -61,9 +61,9 @@ func (h edgeHost) replay(file drop.File, what ledger.Replay) (drop.Outcome, erro
 	return h.shipper().Replay(h.Context(), file, item, what)
 }
 
-func (r *rig) counts(path string, state ledger.State, want ledger.Counts) ledger.Item {
+func (r *rig) doneWith(path string, want ledger.Counts) ledger.Item {
 	r.Helper()
-	item := r.item(path, state, "")
+	item := r.item(path, ledger.Done, "")
 	if item.Checkpoint.Counts != want {
 		r.Errorf("counts %+v, want %+v", item.Checkpoint.Counts, want)
 	}
@@ -83,7 +83,7 @@ func TestEdgeDecodesAndTheReceiptAddsUp(t *testing.T) {
 		r.arrived("pay", "", "")
 		r.arrived("customer", "acme", "acme")
 		r.arrived("@collect.line", "3", "5")
-		item := r.counts(file.Path, ledger.Done, ledger.Counts{Read: 4, Delivered: 2, Filtered: 1, Rejected: 1})
+		item := r.doneWith(file.Path, ledger.Counts{Read: 4, Delivered: 2, Filtered: 1, Rejected: 1})
 		if item.SHA256 != file.SHA256 || item.File.Size != file.Size || slices.ContainsFunc(item.Notes, func(note string) bool { return strings.Contains(note, "bucket") }) {
 			t.Errorf("got %+v", item)
 		}
@@ -135,7 +135,7 @@ func TestEdgeReplaySendsOnlyWhatWasHeldBack(t *testing.T) {
 		host.ship(file, drop.Rejected)
 		first := r.receive(1)
 		r.handle(first)
-		old := r.counts(file.Path, ledger.Done, ledger.Counts{Read: 3, Delivered: 2, Rejected: 1}).Object
+		old := r.doneWith(file.Path, ledger.Counts{Read: 3, Delivered: 2, Rejected: 1}).Object
 
 		r.edge = shaped("UTF-16LE", dropping("pay"))
 		if _, err := host.replay(file, ledger.ReplayRejects); err == nil || !strings.Contains(err.Error(), "other records") {
@@ -150,7 +150,7 @@ func TestEdgeReplaySendsOnlyWhatWasHeldBack(t *testing.T) {
 		r.handle(first) // notifications may come again, and late
 		r.handle(second)
 		r.arrived("name", "ann", "Müller", "bob")
-		item := r.counts(file.Path, ledger.Done, ledger.Counts{Read: 3, Delivered: 3})
+		item := r.doneWith(file.Path, ledger.Counts{Read: 3, Delivered: 3})
 		if item.Object == old || !r.expires(old) || !r.expires(item.Object) {
 			t.Errorf("objects %v and %v", old, item.Object)
 		}
@@ -203,7 +203,7 @@ func TestEdgeReplayOfAFileThatFailedHalfway(t *testing.T) {
 		r.must(err)
 		r.handle(r.receive(1))
 		r.arrived("@collect.member", "a.csv", "a.csv", "b.csv")
-		r.counts(file.Path, ledger.Done, ledger.Counts{Read: 3, Delivered: 3})
+		r.doneWith(file.Path, ledger.Counts{Read: 3, Delivered: 3})
 	})
 }
 
@@ -237,7 +237,7 @@ func TestDecodedSegmentKeepsItsHeaderOnTheHost(t *testing.T) {
 		r.handle(r.ship(file))
 		r.arrived("id", "2", "3")
 		r.arrived("@collect.line", "3", "4")
-		if item := r.counts(file.Path, ledger.Done, ledger.Counts{Read: 2, Delivered: 2}); strings.Contains(fmt.Sprintf("%s %s", item.Start.Head, item.Settings), "pay") {
+		if item := r.doneWith(file.Path, ledger.Counts{Read: 2, Delivered: 2}); strings.Contains(fmt.Sprintf("%s %s", item.Start.Head, item.Settings), "pay") {
 			t.Errorf("got %+v", item)
 		}
 	})

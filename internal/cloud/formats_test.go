@@ -75,7 +75,7 @@ func TestEachFormatArrivesPlainCompressedAndFromArchives(t *testing.T) {
 				files := map[string]string{"/a": c.content, "/a.gz": decodetest.Gzipped(c.content), "/a.zip": zipped, "/a.tar.zst": tarred}
 				for path, content := range files {
 					r.handle(r.ship(droptest.File(path, []byte(content))))
-					r.counts(path, ledger.Done, ledger.Counts{Read: 1, Delivered: 1})
+					r.doneWith(path, ledger.Counts{Read: 1, Delivered: 1})
 				}
 				r.arrived(c.field, slices.Repeat([]string{c.want}, len(files))...)
 			})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,12 +29,12 @@ func TestSegmentsAreMergedOnceTheirObjectsHaveExpired(t *testing.T) {
 			t.Helper()
 			items := r.items()
 			slices.SortFunc(items, ledger.OldestFirst)
-			var got string
+			var got strings.Builder
 			for _, item := range items {
-				got += fmt.Sprintf("%d+%d:%d ", item.File.Offset, item.File.Size, item.Checkpoint.Counts.Delivered)
+				fmt.Fprintf(&got, "%d+%d:%d ", item.File.Offset, item.File.Size, item.Checkpoint.Counts.Delivered)
 			}
-			if got != want {
-				t.Fatalf("the items are %q, want %q", got, want)
+			if got.String() != want {
+				t.Fatalf("the items are %q, want %q", got.String(), want)
 			}
 		}
 		expire := func(below int64) {
