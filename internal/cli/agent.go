@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"os/signal"
 	"path/filepath"
 	"slices"
@@ -85,6 +86,12 @@ func (o eventOutput) Write(p []byte) (int, error) {
 		o.stop()
 	}
 	return n, err
+}
+
+// Stat lets the sink tell a file from a pipe.
+func (o eventOutput) Stat() (os.FileInfo, error) {
+	f, _ := o.Out.(*os.File)
+	return f.Stat() // a nil one gives an error
 }
 
 func printsEvents(cfg *config.Config) bool {

@@ -46,9 +46,24 @@ func (stdout) Keys(*sink.Options) option.Keys { return nil }
 func (stdout) Resolve(_ *sink.Env, opts *sink.Options) {
 	opts.Prints = true
 	writeInOrder(opts, func(opts sink.Options) writer {
-		out := watchedOutput{cmp.Or[io.Writer](opts.Stdout, os.Stdout), opts}
+		out := cmp.Or[io.Writer](opts.Stdout, os.Stdout)
+		if hasNoReader(out) {
+			return func(ctx context.Context, b *sink.Body) (int, error) { return writeWhole(ctx, out, b) }
+		}
+		out = watchedOutput{out, opts}
 		return func(ctx context.Context, b *sink.Body) (int, error) { return writeLines(ctx, "", out, b) }
 	})
+}
+
+// hasNoReader reports whether writes to out wait for no other process.
+func hasNoReader(out io.Writer) bool {
+	f, ok := out.(interface{ Stat() (fs.FileInfo, error) })
+	if !ok {
+		return false
+	}
+	info, err := f.Stat()
+	null, _ := os.Stat(os.DevNull)
+	return err == nil && (info.Mode().IsRegular() || os.SameFile(info, null))
 }
 
 func writeInOrder(opts *sink.Options, open func(sink.Options) writer) {

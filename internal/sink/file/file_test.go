@@ -37,6 +37,17 @@ func TestStdoutKeepsAFilesOrder(t *testing.T) {
 	sinktest.Equal(t, "messages", messagesIn(out.String()), lines)
 }
 
+func TestStdoutThatIsAFileGetsEveryEventOnce(t *testing.T) {
+	out, err := os.Create(filepath.Join(t.TempDir(), "out"))
+	sinktest.Equal(t, "creating", err, nil)
+	defer out.Close()
+	lines := sinktest.Numbered(2000)
+	got := sinktest.NewRig(t, "type: stdout, maxBatchSize: 10000", nil, func(o *sink.Options) { o.Stdout = out }).Send(t.Context(), "/f", lines...)
+	text, _ := os.ReadFile(out.Name())
+	sinktest.Equal(t, "delivered", got.Delivered, 2000)
+	sinktest.Equal(t, "messages", messagesIn(string(text)), lines)
+}
+
 func TestFileSinkAppendsWholeLines(t *testing.T) {
 	check := func(before string, want ...string) {
 		t.Helper()

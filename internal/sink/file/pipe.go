@@ -117,18 +117,38 @@ func writeLines(ctx context.Context, key string, out io.Writer, b *sink.Body) (e
 	return lines.close(), err
 }
 
-func (d *destination) copyLines(ctx context.Context, out io.Writer, lines *lineReader) error {
-	if d.torn { // the event comes again, on a line of its own
-		if _, err := out.Write([]byte("\n")); err != nil {
-			return err
-		}
-		d.torn = false
+// writeWhole is writeLines for a stdout that cannot block, and so needs no copy and no pieces.
+func writeWhole(ctx context.Context, out io.Writer, b *sink.Body) (events int, err error) {
+	d, err := acquire(ctx, "")
+	if err != nil {
+		return 0, err
 	}
-	for piece := lines.next(nil); len(piece) > 0; piece = lines.next(piece[:0]) {
-		n, err := out.Write(piece)
-		if n > 0 {
-			d.torn = piece[n-1] != '\n'
+	defer d.release()
+	for _, chunk := range b.Chunks {
+		n, err := d.write(out, chunk)
+		events += bytes.Count(chunk[:n], []byte("\n"))
+		if err != nil {
+			return events, err
 		}
+	}
+	return events, nil
+}
+
+// write ends a torn line first: its event comes again, on a line of its own.
+func (d *destination) write(out io.Writer, lines []byte) (n int, err error) {
+	if d.torn {
+		if _, err := out.Write([]byte("\n")); err != nil {
+			return 0, err
+		}
+	}
+	n, err = out.Write(lines)
+	d.torn = n > 0 && lines[n-1] != '\n'
+	return n, err
+}
+
+func (d *destination) copyLines(ctx context.Context, out io.Writer, lines *lineReader) error {
+	for piece := lines.next(nil); len(piece) > 0; piece = lines.next(piece[:0]) {
+		n, err := d.write(out, piece)
 		lines.count(piece[:n])
 		if err != nil {
 			return err
