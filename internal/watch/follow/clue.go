@@ -29,10 +29,10 @@ const (
 	samePath
 	// lookalike: it has the mtime and the size of the stream's file, under any name.
 	lookalike
-	// similarName: it has the name of a copy, or is compressed and begins with the stream's name.
-	similarName
 	// repacked: it is compressed, has another archive name of the same log, and holds no more than the stream.
 	repacked
+	// similarName: it has the name of a copy, or is compressed and begins with the stream's name.
+	similarName
 	// shortCopy: it was copied before the last bytes were read, and the original was then truncated.
 	shortCopy
 	clues
