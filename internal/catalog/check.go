@@ -19,7 +19,8 @@ type Kind string
 const (
 	Silent  Kind = "silent"
 	Overdue Kind = "overdue"
-	// Fault is a path that an edge host misses or cannot list, or a heartbeat that cannot be read.
+	// Fault is a path that an edge host misses or cannot list, a heartbeat that cannot be read,
+	// or a check that has nothing to look at.
 	Fault   Kind = "fault"
 	Failed  Kind = "failed"
 	Rejects Kind = "rejects"
@@ -42,7 +43,15 @@ type Problem struct {
 // Check visits the selected problems: first those of hosts and sources, then those of
 // files, oldest first. A file that is unfinished is one only once it has waited longer than maxWait.
 func (c *Catalog) Check(ctx context.Context, s Selection, report health.Report, maxWait time.Duration, visit func(Problem) error) error {
-	for _, problem := range problemsOf(s.narrow(report), s.Source, maxWait) {
+	report = s.narrow(report)
+	problems := problemsOf(report, s.Source, maxWait)
+	// A check of nothing must not pass for a good one.
+	if c.Ledger == nil && c.Found == nil && c.Shipped == nil {
+		problems = append(problems, Problem{Kind: Fault, Detail: "snapship has never run with this dataDirectory"})
+	} else if s.Source+s.Host != "" && len(report.Sources)+len(report.Hosts) == 0 {
+		problems = append(problems, Problem{Kind: Fault, Source: s.Source, Host: s.Host, Detail: "nothing is known of it; `snapship status --summary` lists the names"})
+	}
+	for _, problem := range problems {
 		if err := visit(problem); err != nil {
 			return err
 		}

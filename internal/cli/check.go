@@ -89,5 +89,5 @@ func describeProblem(p catalog.Problem) string {
 	if p.Since != nil {
 		about = append(about, "since "+localTime(*p.Since))
 	}
-	return fmt.Sprintf("%-7s  %s: %s", p.Kind, strings.Join(about, ", "), printable(p.Detail))
+	return fmt.Sprintf("%-7s  %s", p.Kind, strings.TrimPrefix(strings.Join(about, ", ")+": "+printable(p.Detail), ": "))
 }

@@ -36,7 +36,7 @@ func (a *app) replayCommand() *cobra.Command {
 	var failed, rejects, all bool
 	command := &cobra.Command{
 		Use:   "replay [GLOB] (--failed | --rejects | --all)",
-		Short: "Send files, or their rejected records, again",
+		Short: "Send files, or their rejects, again",
 		Long: `Send again, with the present config. A running snapship, or with --cloud the functions,
 does the sending; otherwise this command does. A dismissed file is sent only if GLOB or
 --state dismissed selects it, and is then no longer dismissed.
@@ -59,12 +59,12 @@ does the sending; otherwise this command does. A dismissed file is sent only if 
 	}
 	flags := command.Flags()
 	r.addFlags(flags)
-	flags.BoolVar(&failed, "failed", false, "the files that failed; records that arrived go again only if the way of reading changed")
-	flags.BoolVar(&rejects, "rejects", false, "only the rejected records of files that are done")
+	flags.BoolVar(&failed, "failed", false, "the files that failed; records that arrived are sent again only if the way of reading changed")
+	flags.BoolVar(&rejects, "rejects", false, "only the rejects of files that are done")
 	flags.BoolVar(&all, "all", false, "every record of the done and failed files (or of those in --state), under a new @collect.generation")
 	flags.StringVar(&r.sink, "sink", "", "send only to the sink of this `NAME`; with --all, also the files from before it was added")
 	flags.BoolVar(&r.ignoreEdge, "ignore-edge-settings", false, "with --cloud, read with the cloud's config alone, without the settings and filters that came with the objects")
-	flags.BoolVar(&r.dryRun, "dry-run", false, "say what would go, and send nothing")
+	flags.BoolVar(&r.dryRun, "dry-run", false, "say what would be sent, and send nothing")
 	return command
 }
 

@@ -48,7 +48,7 @@ func (a *app) watching(command *cobra.Command, purpose state.Purpose) *cobra.Com
 	var f watchFlags
 	command.Args = cobra.NoArgs
 	command.Flags().BoolVar(&f.once, "once", false, "take the files that are there now, then end")
-	command.Flags().BoolVar(&f.dryRun, "dry-run", false, "list the files that would go; send, move and record nothing")
+	command.Flags().BoolVar(&f.dryRun, "dry-run", false, "list the files that would be sent; send, move and record nothing")
 	command.Flags().DurationVar(&f.timeout, "timeout", 0, "save the place and end after this long, such as 90s or 2h; until then, --once retries files that wait")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if f.timeout < 0 {
