@@ -61,7 +61,7 @@ func appendMarks(marks, text []byte, delimiter byte) []byte {
 const ones = 0x0101010101010101
 
 func markWord(word, delimiters uint64) byte {
-	return gather(event.Escapes(word) | equal(word, delimiters))
+	return Gather(event.Escapes(word) | equal(word, delimiters))
 }
 
 // equal has the high bit of each byte in which two words agree.
@@ -70,8 +70,8 @@ func equal(a, b uint64) uint64 {
 	return ^(differ&(ones*0x7f) + ones*0x7f | differ) & (ones * 0x80)
 }
 
-// gather collects the high bits of eight bytes, which the product moves to its top byte.
-func gather(highBits uint64) byte { return byte(highBits * 0x0002040810204081 >> 56) }
+// Gather collects the high bits of eight bytes, which the product moves to its top byte.
+func Gather(highBits uint64) byte { return byte(highBits * 0x0002040810204081 >> 56) }
 
 // Split appends where each cell of a line ends, which is at each delimiter and at the end.
 // plain reports that every cell is ASCII that JSON takes as it is. The delimiter is ASCII.
@@ -84,12 +84,12 @@ func Split(ends []int32, line []byte, delimiter byte) (_ []int32, plain bool) {
 		for ; len(block) >= 8; block, shift = block[8:], shift+8 {
 			word := binary.LittleEndian.Uint64(block)
 			here := equal(word, delimiters)
-			odd, found = odd|(event.Escapes(word)|word)&^here, found|uint64(gather(here))<<(shift&63)
+			odd, found = odd|(event.Escapes(word)|word)&^here, found|uint64(Gather(here))<<(shift&63)
 		}
 		if len(block) > 0 {
 			word, inLine := lastWord(line, len(block)), uint64(1)<<(8*len(block))-1
 			here := equal(word, delimiters) & inLine
-			odd, found = odd|(event.Escapes(word)|word)&inLine&^here, found|uint64(gather(here))<<(shift&63)
+			odd, found = odd|(event.Escapes(word)|word)&inLine&^here, found|uint64(Gather(here))<<(shift&63)
 		}
 		for ; found != 0; found &= found - 1 {
 			ends = append(ends, int32(at+bits.TrailingZeros64(found)))

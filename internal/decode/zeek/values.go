@@ -3,9 +3,7 @@ package zeek
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"encoding/hex"
-	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -26,34 +24,37 @@ const (
 )
 
 type column struct {
-	// quotedKey also opens a string.
-	key, quotedKey cells.Key
-	kind           kind
+	// quotedKey also opens a string. The others also hold a whole value.
+	key, quotedKey, empty, yes, no cells.Key
+	kind                           kind
 	// list is set for a set or a vector of that kind.
 	list bool
 }
 
-func (c *column) setType(name string) {
-	if _, element, ok := strings.Cut(name, "["); ok {
-		c.list, name = true, strings.TrimSuffix(element, "]")
+func newColumn(key cells.Key, zeekType string) column {
+	with := func(value string) cells.Key { return cells.NewKey(append(slices.Clip(key.Text), value...)) }
+	c := column{key: key, quotedKey: with(`"`), empty: with(`""`), yes: with("true"), no: with("false")}
+	if _, element, ok := strings.Cut(zeekType, "["); ok {
+		c.list, c.empty, zeekType = true, with("[]"), strings.TrimSuffix(element, "]")
 	}
-	switch name {
+	switch zeekType {
 	case "int", "count", "counter", "port", "double", "interval", "time":
 		c.kind = numberKind
 	case "bool":
 		c.kind = boolKind
 	}
+	return c
 }
 
 func (s *scanner) appendList(out []byte, rec *event.Record, k kind, value []byte) []byte {
 	h := &s.saved.Header
-	if isSymbol(value, h.Empty) {
+	if string(value) == h.Empty {
 		return append(out, "[]"...)
 	}
 	separator := []byte(cmp.Or(h.SetSeparator, ","))
 	for before, more := byte('['), true; more; before = ',' {
 		var element []byte
-		if element, value, more = bytes.Cut(value, separator); isSymbol(element, h.Unset) {
+		if element, value, more = bytes.Cut(value, separator); string(element) == h.Unset {
 			out = append(append(out, before), "null"...)
 		} else {
 			out = s.appendValue(append(out, before), rec, k, element)
@@ -70,7 +71,7 @@ func (s *scanner) appendValue(out []byte, rec *event.Record, k kind, value []byt
 		return append(out, "true"...)
 	case k == boolKind && string(value) == "F":
 		return append(out, "false"...)
-	case isSymbol(value, s.saved.Header.Empty):
+	case string(value) == s.saved.Header.Empty:
 		return append(out, `""`...)
 	case k == numberKind && slices.Contains([]string{"nan", "inf"}, string(bytes.TrimLeft(value, "-"))): // JSON has no such numbers
 	case k != stringKind:
@@ -117,32 +118,37 @@ func isNumber(value []byte) bool {
 	return len(value) == 0
 }
 
-// digits counts those that value starts with, eight at a time where its buffer allows.
+// digits counts those that value starts with.
 func digits(value []byte) (n int) {
-	const ones = 0x0101010101010101
-	for ; n+8 <= cap(value); n += 8 {
-		word := binary.LittleEndian.Uint64(value[n:n+8]) ^ ones*'0'
-		// A carry comes only from a byte that is no digit, so the first of those is found.
-		if others := (word + ones*(0x80-10) | word) & (ones * 0x80); others != 0 || n+8 >= len(value) {
-			return min(n+bits.TrailingZeros64(others)/8, len(value))
-		}
-	}
 	for n < len(value) && value[n]-'0' <= 9 {
 		n++
 	}
 	return n
 }
 
-// epochTime reads seconds since 1970 with their fraction, or returns the zero time.
-func epochTime(value []byte) time.Time {
+// clock reads times. It keeps the last whole second, which most rows share with the one before.
+type clock struct {
+	text    [len("1772359200.")]byte
+	seconds int64
+}
+
+// read takes seconds since 1970 with their fraction, or returns the zero time.
+func (c *clock) read(value []byte) time.Time {
 	const maxDigits = 11 // the year 5138
-	var seconds int64
-	n := 0
-	for ; n < len(value) && value[n]-'0' <= 9; n++ {
-		seconds = seconds*10 + int64(value[n]-'0')
+	n, seconds := len(c.text)-1, c.seconds
+	if len(value) <= n || [len(c.text)]byte(value) != c.text {
+		if n, seconds = digits(value), 0; n == 0 || n > maxDigits {
+			return time.Time{}
+		}
+		for _, digit := range value[:n] {
+			seconds = seconds*10 + int64(digit-'0')
+		}
+		if n == len(c.text)-1 && len(value) > n {
+			c.text, c.seconds = [len(c.text)]byte(value), seconds
+		}
 	}
 	fraction, ok := cells.Fraction(value[n:])
-	if !ok || n == 0 || n > maxDigits {
+	if !ok {
 		return time.Time{}
 	}
 	return time.Unix(seconds, int64(fraction)).UTC()

@@ -61,7 +61,12 @@ type scanner struct {
 	extra   string
 	// timeColumn is the place of ts, or -1.
 	timeColumn int
+	// unset and empty are those symbols as words, if short says that they fit. room is the size of all keys.
+	unset, empty uint64
+	short        bool
+	room         int
 
+	clock        clock
 	ends         []int32
 	out, scratch []byte
 }
@@ -127,11 +132,19 @@ func (s *scanner) prepare(line int64) error {
 	}
 	names := cells.Names(h.Fields)
 	s.columns, s.extra, s.timeColumn = make([]column, len(h.Fields)), names[len(h.Fields)], slices.Index(h.Fields, "ts")
+	s.room = 2 * cells.Short
 	for i, key := range cells.Keys(names[:len(h.Fields)], "") {
-		if s.columns[i].key, s.columns[i].quotedKey = key, cells.NewKey(append(slices.Clip(key.Text), '"')); h.Types != nil {
-			s.columns[i].setType(h.Types[i])
+		zeekType := "string"
+		if h.Types != nil {
+			zeekType = h.Types[i]
 		}
+		s.columns[i] = newColumn(key, zeekType)
+		s.room += len(s.columns[i].no.Text)
 	}
+	var unsetFits, emptyFits bool
+	s.unset, unsetFits = wordOf(h.Unset)
+	s.empty, emptyFits = wordOf(h.Empty)
+	s.short = unsetFits && emptyFits
 	s.file.Columns(names)
 	return nil
 }
@@ -155,9 +168,12 @@ func (s *scanner) readRow(rec *event.Record) error {
 	named := min(len(s.ends), len(s.columns))
 	out := s.appendMembers(s.out[:0], rec, s.columns[:named], plain)
 	if surplus := len(s.ends) - named; surplus > 0 {
-		out = cells.AppendSurplus(out, rec, s.extra, surplus, func(i int) []byte { return line[s.ends[named+i-1]+1 : s.ends[named+i]] })
+		out = cells.AppendSurplus(out, rec, s.extra, surplus, func(i int) []byte { return s.value(line, named+i) })
 	} else if named < len(s.columns) {
 		cells.MarkShort(rec)
+	}
+	if s.timeColumn >= 0 && s.timeColumn < named {
+		rec.Time = s.clock.read(s.value(line, s.timeColumn))
 	}
 	if s.timeColumn >= 0 && rec.Time.IsZero() {
 		rec.AddMark(format.MarkNoTime)
@@ -167,32 +183,35 @@ func (s *scanner) readRow(rec *event.Record) error {
 	return nil
 }
 
-// appendMembers appends the values of a row that are set, and takes its time.
+// start is where a value of the last row starts.
+func (s *scanner) start(i int) int {
+	if i == 0 {
+		return 0
+	}
+	return int(s.ends[i-1]) + 1
+}
+
+func (s *scanner) value(line []byte, i int) []byte { return line[s.start(i):s.ends[i]] }
+
+// appendMembers appends the values of a row that are set.
 func (s *scanner) appendMembers(out []byte, rec *event.Record, columns []column, plain bool) []byte {
-	line, unset, empty, start := rec.Data, s.saved.Header.Unset, s.saved.Header.Empty, int32(0)
-	for i, end := range s.ends[:len(columns)] {
-		value, c := line[start:end], &columns[i]
-		isTime := false // and so known to be a number
-		if i == s.timeColumn {
-			rec.Time = epochTime(value)
-			isTime = !rec.Time.IsZero() && value[0] != '0' && value[len(value)-1] != '.'
+	line, h := rec.Data, &s.saved.Header
+	short := plain && s.short && cap(line)-len(line) >= cells.Short
+	for i := 0; i < len(columns); i++ {
+		if short {
+			if out, i = s.appendShort(slices.Grow(out, s.room+len(line)), line, columns, i); i == len(columns) {
+				break
+			}
 		}
-		switch start = end + 1; {
-		case isSymbol(value, unset):
+		switch value, c := s.value(line, i), &columns[i]; {
+		case string(value) == h.Unset:
 		case c.list:
 			out = s.appendList(append(out, c.key.Text...), rec, c.kind, value)
-		case c.kind == stringKind && plain && !isSymbol(value, empty):
+		case c.kind == stringKind && plain && string(value) != h.Empty:
 			out = append(c.quotedKey.Append(out, value), '"')
-		case c.kind == numberKind && (isTime || isNumber(value)):
-			out = c.key.Append(out, value)
 		default:
 			out = s.appendValue(append(out, c.key.Text...), rec, c.kind, value)
 		}
 	}
 	return out
-}
-
-// isSymbol spares most values a call.
-func isSymbol(value []byte, symbol string) bool {
-	return len(value) == len(symbol) && (len(value) == 0 || value[0] == symbol[0] && (len(value) == 1 || string(value) == symbol))
 }

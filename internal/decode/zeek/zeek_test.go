@@ -1,12 +1,15 @@
 package zeek_test
 
 import (
+	"bytes"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/snapship/snapship/internal/decode"
 	"github.com/snapship/snapship/internal/decode/decodetest"
+	"github.com/snapship/snapship/internal/event"
 )
 
 var opts = decode.Options{Mode: "zeek"}
@@ -51,3 +54,33 @@ func TestRows(t *testing.T) {
 func TestContract(t *testing.T) { decodetest.Contract(t, opts, conn) }
 
 func FuzzZeek(f *testing.F) { decodetest.Fuzz(f, []decode.Options{opts}, conn) }
+
+// A row with a letter that is not ASCII goes the long way, so it shows what the short way must give.
+func TestUsualValuesAreReadLikeAnyOthers(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	parts := []string{"0", "1", "90", "12345678", "1772359200", ".", ".", "-", "(empty)", "T", "F", "e", ",", "/", ":", strings.Repeat("7", 15)}
+	const header = "#fields\tlast\tts\tn\ts\tb\tl\ta_name_that_is_longer_than_a_block\n#types\tstring\ttime\tcount\tstring\tbool\tset[count]\tbool\n"
+	short, long := header, header
+	for range 3000 {
+		row := ""
+		for range 6 {
+			row += "\t"
+			for range random.IntN(4) {
+				row += parts[random.IntN(len(parts))]
+			}
+		}
+		short, long = short+"a"+row+"\n", long+"ä"+row+"\n"
+	}
+	read := func(data string) []event.Record {
+		return decodetest.Read(t, decodetest.Input("", []byte(data)), opts, event.Position{}).Records
+	}
+	want := read(long)
+	for i := range want {
+		want[i].Data = bytes.Replace(want[i].Data, []byte("ä"), []byte("a"), 1)
+	}
+	decodetest.SameRecords(t, "the short way", want, read(short))
+}
+
+func TestFilesThatWereJoined(t *testing.T) {
+	decodetest.Checker(t, "", opts)("#fields\ta\n1\n\uFEFF#fields\tb\n2\n", `{"a":"1"}`, `{"b":"2"}`)
+}

@@ -20,13 +20,23 @@ func (c *clock) append(dst []byte, t time.Time) []byte {
 	}
 	dst = append(append(dst, c.text...), byte('0'+second/600), byte('0'+second/60%10), ':', byte('0'+second/10%6), byte('0'+second%10))
 	if nanos := t.Nanosecond(); nanos > 0 {
-		fraction, n := [...]byte{'.', 9: 0}, 0
-		for i := 9; i > 0; i, nanos = i-1, nanos/10 {
-			if fraction[i] = byte('0' + nanos%10); n == 0 && fraction[i] != '0' {
-				n = i + 1
-			}
+		// Three digits at a time, and then without the zeros at the end.
+		milli, micro, nano := thousands[nanos/1e6], thousands[nanos/1e3%1e3], thousands[nanos%1e3]
+		dst = append(dst, '.', milli[0], milli[1], milli[2], micro[0], micro[1], micro[2], nano[0], nano[1], nano[2])
+		if nanos%1e3 == 0 {
+			dst = dst[:len(dst)-len(nano)]
 		}
-		dst = append(dst, fraction[:n]...)
+		for dst[len(dst)-1] == '0' {
+			dst = dst[:len(dst)-1]
+		}
 	}
 	return append(dst, 'Z', '"')
 }
+
+// thousands holds each number below a thousand in three digits.
+var thousands = func() (digits [1000][3]byte) {
+	for n := range digits {
+		digits[n] = [3]byte{byte('0' + n/100), byte('0' + n/10%10), byte('0' + n%10)}
+	}
+	return digits
+}()
