@@ -76,29 +76,35 @@ func Gather(highBits uint64) byte { return byte(highBits * 0x0002040810204081 >>
 // Split appends where each cell of a line ends, which is at each delimiter and at the end.
 // plain reports that every cell is ASCII that JSON takes as it is. The delimiter is ASCII.
 func Split(ends []int32, line []byte, delimiter byte) (_ []int32, plain bool) {
-	var odd uint64
-	delimiters := ones * uint64(delimiter)
+	plain = true
 	for at := 0; at < len(line); at += 64 {
-		var found uint64
-		block, shift := line[at:min(at+64, len(line))], 0
-		for ; len(block) >= 8; block, shift = block[8:], shift+8 {
-			word := binary.LittleEndian.Uint64(block)
-			here := equal(word, delimiters)
-			odd, found = odd|(event.Escapes(word)|word)&^here, found|uint64(Gather(here))<<(shift&63)
-		}
-		if len(block) > 0 {
-			word, inLine := lastWord(line, len(block)), uint64(1)<<(8*len(block))-1
-			here := equal(word, delimiters) & inLine
-			odd, found = odd|(event.Escapes(word)|word)&inLine&^here, found|uint64(Gather(here))<<(shift&63)
-		}
-		for ; found != 0; found &= found - 1 {
+		block := line[at:min(at+64, len(line))]
+		words, last := block[:(len(block)-1)&^7], uint(len(block)-1)%8+1
+		// Spaces fill the last word, and are then left out again.
+		found, blockPlain := findDelimiters(words, lastWord(line[:at+len(block)], int(last))|ones*' '<<(8*last), ones*uint64(delimiter))
+		plain = plain && blockPlain
+		for found &= ^uint64(0) >> (64 - len(block)); found != 0; found &= found - 1 {
 			ends = append(ends, int32(at+bits.TrailingZeros64(found)))
 		}
 	}
-	return append(ends, int32(len(line))), odd&(ones*0x80) == 0
+	return append(ends, int32(len(line))), plain
 }
 
-// lastWord returns the last n bytes of line, which are fewer than eight, as the start of a word.
+// findDelimiters has a bit for each delimiter in up to seven words and one more. It is a
+// function of its own so that all it needs stays in registers.
+func findDelimiters(words []byte, word, delimiters uint64) (found uint64, plain bool) {
+	var odd uint64
+	for at := len(words) - 8; ; at -= 8 {
+		here := equal(word, delimiters)
+		odd, found = odd|(event.Escapes(word)|word)&^here, found<<8|uint64(Gather(here))
+		if at < 0 {
+			return found, odd&(ones*0x80) == 0
+		}
+		word = binary.LittleEndian.Uint64(words[at : at+8])
+	}
+}
+
+// lastWord returns the last n bytes of line, which are at most eight, as the start of a word.
 func lastWord(line []byte, n int) uint64 {
 	if len(line) >= 8 {
 		return binary.LittleEndian.Uint64(line[len(line)-8:]) >> (64 - 8*n)

@@ -14,14 +14,15 @@ type clock struct {
 }
 
 func (c *clock) append(dst []byte, t time.Time) []byte {
-	second := (t.Unix()%3600 + 3600) % 3600
-	if hour := t.Unix() - second; c.text == nil || hour != c.hour {
-		c.hour, c.text = hour, t.UTC().AppendFormat(append(appendKey(c.text[:0], sink.KeyTimestamp), '"'), "2006-01-02T15:")
+	if c.text == nil || uint64(t.Unix()-c.hour) >= 3600 {
+		c.hour, c.text = t.Unix()-(t.Unix()%3600+3600)%3600, t.UTC().AppendFormat(append(appendKey(c.text[:0], sink.KeyTimestamp), '"'), "2006-01-02T15:")
 	}
-	dst = append(append(dst, c.text...), byte('0'+second/600), byte('0'+second/60%10), ':', byte('0'+second/10%6), byte('0'+second%10))
-	if nanos := t.Nanosecond(); nanos > 0 {
+	inHour := uint32(t.Unix() - c.hour)
+	minute, second := &thousands[inHour/60], &thousands[inHour%60]
+	dst = append(append(dst, c.text...), minute[1], minute[2], ':', second[1], second[2])
+	if nanos := uint32(t.Nanosecond()); nanos > 0 {
 		// Three digits at a time, and then without the zeros at the end.
-		milli, micro, nano := thousands[nanos/1e6], thousands[nanos/1e3%1e3], thousands[nanos%1e3]
+		milli, micro, nano := &thousands[nanos/1e6], &thousands[nanos/1e3%1e3], &thousands[nanos%1e3]
 		dst = append(dst, '.', milli[0], milli[1], milli[2], micro[0], micro[1], micro[2], nano[0], nano[1], nano[2])
 		if nanos%1e3 == 0 {
 			dst = dst[:len(dst)-len(nano)]
