@@ -148,6 +148,30 @@ func TestNumberedNeighbourStartsAnewAtTheSameTime(t *testing.T) {
 	})
 }
 
+func TestNumberedNeighbourWithTheSameBannerContinuesNoStream(t *testing.T) {
+	following(t, "web.log", func(r *rig) {
+		r.write("web.log", "start\n")
+		r.write("web-2.log", "start\nforeign\n")
+		r.onceOK("start")
+		r.pass(time.Hour)
+		r.write("web-2.log", "start\nforeign again\n")
+		r.write("web.log", "two\n")
+		r.onceOK("two")
+	})
+}
+
+func TestIncludedNeighbourWithTheSameBannerIsItsOwnLog(t *testing.T) {
+	following(t, "*.log", func(r *rig) {
+		r.write("web.log", "start\n")
+		r.onceOK("start")
+		r.pass(time.Hour)
+		r.write("web-2.log", "start\nits own\n")
+		r.remove("web.log")
+		r.expectUnder(map[string]string{"start": "web-2.log", "its own": "web-2.log"})
+		r.onceOK("start", "its own")
+	})
+}
+
 func TestLogsWithTheSameLinesAreNoCopies(t *testing.T) {
 	long := []string{strings.Repeat("a", 600), strings.Repeat("b", 600)}
 	for _, c := range []struct {

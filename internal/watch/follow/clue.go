@@ -46,7 +46,13 @@ func (r *round) pointedTo(by clue, seen *sighting) []*stream {
 	case sameTime:
 		return slices.Concat(r.index.byPath[seen.Path], r.originals(seen, rotation.Rotated, rotation.Numbered, rotation.Copied), r.index.siblings(seen))
 	case archiveName:
-		return r.originals(seen, rotation.Rotated, rotation.Numbered)
+		streams := r.originals(seen, rotation.Rotated)
+		for _, st := range r.originals(seen, rotation.Numbered) {
+			if !r.mayBePeerOf(st, seen) {
+				streams = append(streams, st)
+			}
+		}
+		return streams
 	case samePath:
 		return r.index.byPath[seen.Path]
 	case similarName:
@@ -57,6 +63,13 @@ func (r *round) pointedTo(by clue, seen *sighting) []*stream {
 		return r.originals(seen, rotation.Rotated, rotation.Numbered, rotation.Copied)
 	}
 	return nil
+}
+
+// mayBePeerOf reports whether a Numbered file is more likely another process's log that begins
+// with the same few lines than the stream's archive.
+func (r *round) mayBePeerOf(st *stream, seen *sighting) bool {
+	short := max(st.Tail.Print.End, st.Tail.Latest.End) < distinctLength
+	return short && (seen.selected && rotation.LikeInstance(seen.Path) || r.wasNeighbour(seen))
 }
 
 // mayTake keeps the streams for which a clue counts, the one with the best claim first.
