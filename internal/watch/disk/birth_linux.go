@@ -1,4 +1,4 @@
-package content
+package disk
 
 import (
 	"os"
@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func birthOf(f *os.File) (born int64) {
+// BirthOf is when a file was made, in Unix nanoseconds, or 0 if the system does not say.
+func BirthOf(f *os.File) (born int64) {
 	conn, err := f.SyscallConn()
 	if err != nil {
 		return 0
