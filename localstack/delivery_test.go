@@ -24,7 +24,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/sink/sinktest"
 	"github.com/snapship/snapship/localstack/stack"
 )
@@ -201,10 +200,11 @@ func (d *deployment) listEverything() []byte {
 	return bytes.Replace(d.timers["List"], []byte("}"), []byte(`, "minAge": "0s"}`), 1)
 }
 
+// objects lists all but the heartbeats.
 func (d *deployment) objects() []types.Object {
-	listing, err := account.admin.S3().ListObjectsV2(d.t.Context(), &s3.ListObjectsV2Input{Bucket: &d.Bucket, Prefix: aws.String(drop.Prefix)})
+	listing, err := account.admin.S3().ListObjectsV2(d.t.Context(), &s3.ListObjectsV2Input{Bucket: &d.Bucket})
 	check(d.t, err)
-	return listing.Contents
+	return slices.DeleteFunc(listing.Contents, func(o types.Object) bool { return strings.HasPrefix(*o.Key, "hosts/") })
 }
 
 func put(t *testing.T, as stack.Cloud, bucket, key string) error {
