@@ -23,12 +23,7 @@ import (
 // replay is one call of the command.
 type replay struct {
 	selection
-	what   ledger.Replay
-	dryRun bool
-	// sink, if set, is the only sink to send to.
-	sink       string
-	ignoreEdge bool
-	sources    map[string]ingest.Source
+	agent.ReplayRequest
 }
 
 func (a *app) replayCommand() *cobra.Command {
@@ -62,9 +57,9 @@ does the sending; otherwise this command does. A dismissed file is sent only if 
 	flags.BoolVar(&failed, "failed", false, "the files that failed; records that arrived are sent again only if the way of reading changed")
 	flags.BoolVar(&rejects, "rejects", false, "only the rejects of files that are done")
 	flags.BoolVar(&all, "all", false, "every record of the done and failed files (or of those in --state), under a new @collect.generation")
-	flags.StringVar(&r.sink, "sink", "", "send only to the sink of this `NAME`; with --all, also the files from before it was added")
-	flags.BoolVar(&r.ignoreEdge, "ignore-edge-settings", false, "with --cloud, read with the cloud's config alone, without the settings and filters that came with the objects")
-	flags.BoolVar(&r.dryRun, "dry-run", false, "say what would be sent, and send nothing")
+	flags.StringVar(&r.Sink, "sink", "", "send only to the sink of this `NAME`; with --all, also the files from before it was added")
+	flags.BoolVar(&r.IgnoreEdge, "ignore-edge-settings", false, "with --cloud, read with the cloud's config alone, without the settings and filters that came with the objects")
+	flags.BoolVar(&r.DryRun, "dry-run", false, "say what would be sent, and send nothing")
 	return command
 }
 
@@ -74,11 +69,11 @@ func (r *replay) narrow(failed, rejects, all bool) error {
 	var states []ledger.State
 	switch {
 	case failed && !rejects && !all:
-		r.what, states = ledger.ReplayFailed, []ledger.State{ledger.Failed, ledger.Dismissed}
+		r.What, states = ledger.ReplayFailed, []ledger.State{ledger.Failed, ledger.Dismissed}
 	case rejects && !failed && !all:
-		r.what, states, r.Rejected = ledger.ReplayRejects, []ledger.State{ledger.Done}, true
+		r.What, states, r.Rejected = ledger.ReplayRejects, []ledger.State{ledger.Done}, true
 	case all && !failed && !rejects:
-		r.what, states = ledger.ReplayAll, []ledger.State{ledger.Done, ledger.Failed, ledger.Dismissed}
+		r.What, states = ledger.ReplayAll, []ledger.State{ledger.Done, ledger.Failed, ledger.Dismissed}
 	default:
 		return wrongCallf("say what to send again: one of --failed, --rejects and --all")
 	}
@@ -89,7 +84,7 @@ func (r *replay) narrow(failed, rejects, all bool) error {
 		r.States = slices.DeleteFunc(r.States, func(s ledger.State) bool { return !slices.Contains(states, s) })
 	}
 	if len(r.States) == 0 {
-		return wrongCallf("--%s is for files whose state is %s", r.what, states[0])
+		return wrongCallf("--%s is for files whose state is %s", r.What, states[0])
 	}
 	return nil
 }
@@ -99,12 +94,12 @@ func (a *app) replay(ctx context.Context, r *replay) error {
 	if err != nil {
 		return err
 	}
-	r.sources = cfg.Ingest()
-	hasSink := func(s ingest.Source) bool { return slices.Contains(s.Sinks, r.sink) }
-	if r.sink != "" && !slices.ContainsFunc(slices.Collect(maps.Values(r.sources)), hasSink) {
-		return wrongCallf("--sink %s: no source in %s sends to it", r.sink, a.configPath)
+	r.Sources = cfg.Ingest()
+	hasSink := func(s ingest.Source) bool { return slices.Contains(s.Sinks, r.Sink) }
+	if r.Sink != "" && !slices.ContainsFunc(slices.Collect(maps.Values(r.Sources)), hasSink) {
+		return wrongCallf("--sink %s: no source in %s sends to it", r.Sink, a.configPath)
 	}
-	if r.ignoreEdge && !r.cloud {
+	if r.IgnoreEdge && !r.cloud {
 		return wrongCallf("--ignore-edge-settings needs --cloud")
 	}
 	if r.cloud {
@@ -123,7 +118,7 @@ func (a *app) replayInCloud(ctx context.Context, r *replay, cfg *config.Config) 
 		return err
 	}
 	if r.namesOnlyAHost() {
-		if err := a.reinstate(ctx, store, r.Host, r.dryRun); err != nil {
+		if err := a.reinstate(ctx, store, r.Host, r.DryRun); err != nil {
 			return err
 		}
 	}
@@ -137,7 +132,7 @@ func (a *app) replayInCloud(ctx context.Context, r *replay, cfg *config.Config) 
 
 func (a *app) replayHere(ctx context.Context, r *replay, cfg *config.Config) error {
 	access := agent.ReadWrite
-	if r.dryRun {
+	if r.DryRun {
 		access = agent.ReadOnly
 	}
 	local, err := a.inspect(cfg, access)
@@ -170,25 +165,9 @@ func (a *app) replayHere(ctx context.Context, r *replay, cfg *config.Config) err
 // request asks for the replay of each selected item whose file is present, and names the others.
 func (a *app) request(ctx context.Context, r *replay, files *catalog.Catalog, present func(ledger.Item) error) (requested []ledger.Item, incomplete error) {
 	matched := false
-	for selected, err := range files.Items(ctx, r.Selection) {
-		if err != nil {
-			return requested, err
-		}
-		item := *selected
-		source := r.sources[item.File.Source]
-		adds := r.what == ledger.ReplayAll && source.Lacks(&item, r.sink)
-		if !adds && !source.Replays(&item, r.sink) {
-			continue
-		}
-		matched, item.IgnoreEdge = true, r.ignoreEdge
+	err := r.Make(ctx, files, r.Selection, present, func(item ledger.Item, err error) {
+		matched = true
 		name := r.describe(item)
-		switch err = present(item); {
-		case err != nil || r.dryRun:
-		case adds:
-			item, err = ledger.AddSink(ctx, files.Ledger, item, r.sink)
-		default:
-			item, err = ledger.RequestReplay(ctx, files.Ledger, item, r.what)
-		}
 		switch {
 		case errors.Is(err, drop.ErrGone):
 			fmt.Fprintf(a.Err, "cannot replay %s: it is no longer there\n", name)
@@ -196,24 +175,27 @@ func (a *app) request(ctx context.Context, r *replay, files *catalog.Catalog, pr
 		case err != nil:
 			fmt.Fprintf(a.Err, "cannot replay %s: %s\n", name, printable(err.Error()))
 			incomplete = errIncomplete
-		case r.dryRun:
+		case r.DryRun:
 			fmt.Fprintln(a.Out, "would replay", name)
 		default:
 			fmt.Fprintln(a.Err, "replaying", name)
 			requested = append(requested, item)
 		}
+	})
+	if err != nil {
+		return requested, err
 	}
 	if !matched {
 		fmt.Fprintln(a.Err, "no file matches: nothing to replay")
 	}
-	if !matched && r.what != ledger.ReplayRejects && !slices.Contains(r.States, ledger.Dismissed) {
+	if !matched && r.What != ledger.ReplayRejects && !slices.Contains(r.States, ledger.Dismissed) {
 		fmt.Fprintln(a.Err, "to undo a dismissal, name the file or pass --state dismissed")
 	}
 	return requested, incomplete
 }
 
 func (r *replay) describe(item ledger.Item) string {
-	return describeItem(item, r.sink, r.what == ledger.ReplayRejects)
+	return describeItem(item, r.Sink, r.What == ledger.ReplayRejects)
 }
 
 // describeItem names a file or segment, or only its rejects. sink, if set, is named instead of the item's.

@@ -14,10 +14,10 @@ import (
 
 // reship is replay on an edge host, for the files of which `ship` has held something back.
 func (a *app) reship(ctx context.Context, r *replay, cfg *config.Config, local *agent.State) (incomplete error) {
-	if r.sink != "" {
+	if r.Sink != "" {
 		return wrongCallf("an edge host ships each file once for all sinks: --sink needs --cloud")
 	}
-	opts, err := a.agentOptions(ctx, cfg, state.Ship, watchFlags{dryRun: r.dryRun})
+	opts, err := a.agentOptions(ctx, cfg, state.Ship, watchFlags{dryRun: r.DryRun})
 	if err != nil {
 		return err
 	}
@@ -28,11 +28,11 @@ func (a *app) reship(ctx context.Context, r *replay, cfg *config.Config, local *
 		}
 		name := r.describe(*item)
 		matched = true
-		if r.dryRun {
+		if r.DryRun {
 			fmt.Fprintln(a.Out, "would replay", name)
 			continue
 		}
-		switch err := local.Reship(ctx, opts, *item, r.what); {
+		switch err := local.Reship(ctx, opts, *item, r.What); {
 		case errors.Is(err, drop.ErrGone):
 			fmt.Fprintf(a.Err, "cannot replay %s: it is no longer there\n", name)
 			incomplete = errIncomplete
