@@ -145,7 +145,7 @@ func (d *deliverer) replayOne(ctx context.Context, finder *trackers.Finder, item
 	if err = cmp.Or(err, result.Err()); err != nil {
 		d.log.Warn("replay is waiting", "path", item.File.Path, "error", err)
 	}
-	return result.Outcome == drop.Done || result.Outcome == drop.Known
+	return result.Outcome == drop.Done || result.Outcome == drop.Known || result.Outcome == drop.Skipped
 }
 
 func (d *deliverer) find(ctx context.Context, finder *trackers.Finder, item ledger.Item) drop.File {

@@ -22,6 +22,8 @@ const (
 	Failed
 	// Dismissed means that an operator has given up on the version.
 	Dismissed
+	// Skipped means that the version was left out, or is of a kind that holds no records. Nothing of it was sent.
+	Skipped
 )
 
 // Final reports whether only a replay would send anything more.

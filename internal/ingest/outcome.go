@@ -80,6 +80,8 @@ func outcomeOf(item *ledger.Item, clean drop.Outcome) drop.Outcome {
 		return drop.Failed
 	case item.State == ledger.Dismissed:
 		return drop.Dismissed
+	case item.State == ledger.Skipped:
+		return drop.Skipped
 	case item.State == ledger.Waiting && !item.RefusedAt.IsZero():
 		return drop.Refused
 	case !item.Ended():

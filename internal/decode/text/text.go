@@ -121,9 +121,13 @@ func (r *Reader) skipNULs() {
 	})
 }
 
+func (r *Reader) skippedNULs() bool {
+	return r.nuls != nil && (len(r.nuls.gaps) > 0 || r.nuls.removed > 0)
+}
+
 // place is where the text has been read to, with its NULs, and whether a run cut a line there.
 func (r *Reader) place() (_ int64, cut bool) {
-	if r.nuls == nil || len(r.nuls.gaps) == 0 && r.nuls.removed == 0 {
+	if !r.skippedNULs() {
 		return r.Text.Offset(), false
 	}
 	return r.nuls.find(r.Text.Offset())
@@ -167,6 +171,9 @@ func (r *Reader) spoiled() bool { return r.transcoder != nil && r.transcoder.spo
 // EndRecord takes the place in the text as the end of rec, and rejects rec if bytes of it
 // could not be decoded.
 func (r *Reader) EndRecord(rec *event.Record) {
+	if r.end = r.Text.Offset(); r.transcoder == nil && !r.skippedNULs() {
+		return
+	}
 	var cut bool
 	if r.end, cut = r.place(); cut {
 		rec.AddMark(markCut)

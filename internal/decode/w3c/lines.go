@@ -81,5 +81,6 @@ func (s *scanner) skipBareNames(line []byte, number int64) error {
 // isRepeatedAsFields knows the line of bare names with which some logs of Exchange start.
 func isRepeatedAsFields(line, below []byte) bool {
 	_, after, _ := bytes.Cut(below, append([]byte("#Fields: "), line...))
+	after = bytes.TrimLeft(after, " ")
 	return len(after) > 0 && (after[0] == '\r' || after[0] == '\n')
 }

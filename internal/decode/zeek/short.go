@@ -9,6 +9,14 @@ import (
 
 const ones = 0x0101010101010101
 
+// firstBytes masks the bytes of a word that a value of each size takes up.
+var firstBytes = func() (masks [cells.Short + 1]uint64) {
+	for size := range masks {
+		masks[size] = ^uint64(0) >> (64 - 8*min(size, 8))
+	}
+	return masks
+}()
+
 // wordOf packs a symbol of less than eight bytes as appendShort packs a value. ok is false for a longer one.
 func wordOf(symbol string) (word uint64, ok bool) {
 	var padded [8]byte
@@ -24,13 +32,14 @@ func (s *scanner) appendShort(out, line []byte, columns []column, i int) ([]byte
 	for out, line = out[:cap(out)], line[:cap(line)]; uint(i) < uint(len(columns)); i++ {
 		c, value, size := &columns[i], (*[cells.Short]byte)(line[start:start+cells.Short]), int(ends[i])-start
 		start += size + 1
-		inValue := ^uint64(0) >> (64 - 8*uint(min(size, 8)))
+		if uint(size) > cells.Short {
+			break
+		}
+		inValue := firstBytes[size]
 		word, key, quote := binary.LittleEndian.Uint64(value[:])&inValue, &c.key, 0
 		switch {
 		case word == s.unset:
 			continue
-		case size > cells.Short:
-			return out[:n], i
 		case word == s.empty:
 			key, size = &c.empty, 0
 		case c.list:
