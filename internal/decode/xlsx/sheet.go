@@ -150,7 +150,8 @@ func (s *sheet) appendValue() error {
 			return err
 		}
 	}
-	s.unsaved = s.unsaved || formula && !saved
+	// XlsxWriter saves 0 as the result of every formula.
+	s.unsaved = s.unsaved || formula && (!saved || s.book.uncalculated && string(s.raw) == "0")
 	return s.appendRaw(kind, style)
 }
 

@@ -27,8 +27,10 @@ type workbook struct {
 	parts    map[string]*zip.File
 	sheets   []sheetEntry
 	from1904 bool
-	styles   []numberKind
-	strings  []string
+	// uncalculated is set if the writer has left the formulas to the program that opens the workbook.
+	uncalculated bool
+	styles       []numberKind
+	strings      []string
 }
 
 type sheetEntry struct {
@@ -183,6 +185,8 @@ func (w *workbook) readSheets(name string, links map[string]link) error {
 			return errNoWorkbook
 		case p.Depth() == 2 && element == "workbookPr":
 			w.from1904, _ = strconv.ParseBool(string(p.Attribute("date1904")))
+		case p.Depth() == 2 && element == "calcPr":
+			w.uncalculated, _ = strconv.ParseBool(string(p.Attribute("fullCalcOnLoad")))
 		case p.Depth() == 3 && element == "sheet":
 			to, linked := links[string(p.Attribute("id"))]
 			hidden := strings.HasSuffix(strings.ToLower(string(p.Attribute("state"))), "hidden")

@@ -19,7 +19,7 @@ import (
 	"github.com/snapship/snapship/internal/option"
 )
 
-const markUnsaved = "a formula has no saved value, so its cell is empty; open the workbook in a spreadsheet program and save it"
+const markUnsaved = "a formula has no saved value, so its cell is empty or 0; open the workbook in a spreadsheet program and save it"
 
 var errEncrypted = errors.New("the workbook is encrypted: save it without a password")
 

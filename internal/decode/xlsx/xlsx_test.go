@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -174,4 +175,14 @@ func FuzzSheet(f *testing.F) {
 			t.Fatalf("%v is no Fault", got.Err)
 		}
 	})
+}
+
+func TestAZeroThatWasNeverCalculatedIsMarked(t *testing.T) {
+	const rows = `<row><c><f>1+2</f><v>0</v></c></row><row><c><f>1+2</f><v>3</v></c></row><row><c><v>0</v></c></row>`
+	check := decodetest.Checker(t, "", oneColumn)
+	check(workbook(t, rows, "", ""), `S: {"v":"0"}`, `S: {"v":"3"}`, `S: {"v":"0"}`)
+
+	parts := slices.Concat(frame, []string{"xl/s.xml", "<worksheet><sheetData>" + rows + "</sheetData></worksheet>", "xl/t.xml", "<sst/>", "xl/y.xml", "<styleSheet/>"})
+	parts[3] = strings.Replace(parts[3], "</x:sheets>", `</x:sheets><x:calcPr fullCalcOnLoad="1"/>`, 1)
+	check(decodetest.Zipped(t, parts...), `S: ~{"v":"0"}`, `S: {"v":"3"}`, `S: {"v":"0"}`)
 }

@@ -87,7 +87,7 @@ func appendEntity(out, text []byte) (_, rest []byte, err error) {
 	}
 	r, rest, ok := cutNumbered(text)
 	if !ok || !allowed(r) {
-		return nil, nil, fmt.Errorf("invalid character entity &%.20s;", name) //nolint:staticcheck // the entity ends so
+		return nil, nil, fmt.Errorf("invalid character entity &%.20s;", name)
 	}
 	if !utf16.IsSurrogate(r) {
 		return utf8.AppendRune(out, r), rest, nil

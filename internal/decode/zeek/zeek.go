@@ -88,6 +88,7 @@ func (s *scanner) Next(rec *event.Record) error {
 func (s *scanner) readDirective(line []byte) error {
 	const maxSymbol = 64
 	h := &s.saved.Header
+	s.columns = nil // they depend on all of the header
 	if len(line) > format.MaxHeader/2 {
 		return fmt.Errorf("is over the limit of %d KiB", format.MaxHeader/2>>10)
 	}
@@ -116,7 +117,7 @@ func (s *scanner) readDirective(line []byte) error {
 	if len(list) > cells.Max || !format.FitsPosition(slices.Concat(list, list)) {
 		return fmt.Errorf("is over the limit of %d names or %d KiB", cells.Max, format.MaxHeader/2>>10)
 	}
-	if s.columns, h.Types = nil, list; name == "#fields" {
+	if h.Types = list; name == "#fields" {
 		h.Fields, h.Types = list, nil
 	}
 	return nil

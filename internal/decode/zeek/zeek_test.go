@@ -60,17 +60,17 @@ func TestUsualValuesAreReadLikeAnyOthers(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	parts := []string{"0", "1", "90", "12345678", "1772359200", ".", ".", "-", "(empty)", "T", "F", "e", ",", "/", ":", strings.Repeat("7", 15)}
 	const header = "#fields\tlast\tts\tn\ts\tb\tl\ta_name_that_is_longer_than_a_block\n#types\tstring\ttime\tcount\tstring\tbool\tset[count]\tbool\n"
-	short, long := header, header
+	var rows strings.Builder
 	for range 3000 {
-		row := ""
+		rows.WriteString("\nä")
 		for range 6 {
-			row += "\t"
+			rows.WriteString("\t")
 			for range random.IntN(4) {
-				row += parts[random.IntN(len(parts))]
+				rows.WriteString(parts[random.IntN(len(parts))])
 			}
 		}
-		short, long = short+"a"+row+"\n", long+"ä"+row+"\n"
 	}
+	long, short := header+rows.String(), header+strings.ReplaceAll(rows.String(), "ä", "a")
 	read := func(data string) []event.Record {
 		return decodetest.Read(t, decodetest.Input("", []byte(data)), opts, event.Position{}).Records
 	}
@@ -83,4 +83,8 @@ func TestUsualValuesAreReadLikeAnyOthers(t *testing.T) {
 
 func TestFilesThatWereJoined(t *testing.T) {
 	decodetest.Checker(t, "", opts)("#fields\ta\n1\n\uFEFF#fields\tb\n2\n", `{"a":"1"}`, `{"b":"2"}`)
+}
+
+func TestASymbolChangesBetweenRows(t *testing.T) {
+	decodetest.Checker(t, "", opts)(log("#fields|a\n-\n#unset_field|?\n-\n?\n"), "{}", `{"a":"-"}`, "{}")
 }
