@@ -37,7 +37,7 @@ func (r *Reader) readStart(tag []byte) (err error) {
 	r.starts, r.open = append(r.starts, len(r.open)), append(r.open, name...)
 	r.Attributes = r.Attributes[:0]
 	for rest := skipSpace(tag[len(name):]); len(rest) > 0; rest = skipSpace(rest) {
-		if string(rest) == "/" {
+		if len(rest) == 1 && rest[0] == '/' {
 			r.empty = true
 			break
 		}
