@@ -16,16 +16,17 @@ func checkEscaped(t *testing.T, text []byte) {
 	if err := json.Unmarshal(append(out, '"'), &got); err != nil || !utf8.Valid(out) {
 		t.Fatalf("%q became %q, which is no JSON: %v", text, out, err)
 	}
-	var want string
+	var spelled strings.Builder
 	for rest := text; len(rest) > 0; {
 		r, size := utf8.DecodeRune(rest)
 		if r == utf8.RuneError && size == 1 {
-			want += fmt.Sprintf(`\x%02x`, rest[0])
+			fmt.Fprintf(&spelled, `\x%02x`, rest[0])
 		} else {
-			want += string(r)
+			spelled.WriteRune(r)
 		}
 		rest = rest[size:]
 	}
+	want := spelled.String()
 	if got != want || valid != utf8.Valid(text) {
 		t.Fatalf("%q came back as %q, valid %v", text, got, valid)
 	}
