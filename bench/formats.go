@@ -23,9 +23,11 @@ const (
 		`"(?P<method>\S+) (?P<url>\S+) (?P<protocol>[^"]+)" (?P<status>\d+) (?P<bytes>\S+) "(?P<referrer>[^"]*)" "(?P<agent>[^"]*)"'}]`
 )
 
+// fullSheet is the size of CSV that has about a million rows.
+const fullSheet = 146e6
+
 // A workbook and a Parquet file count at the size of the CSV that they are made from.
 func workbook() *input {
-	const fullSheet = 135e6 // about a million rows
 	return &input{kind: corpus.CSV, size: min(*size, fullSheet), pack: `"$BIN/workbook" "$1"`}
 }
 

@@ -15,12 +15,14 @@ func comparePeers() {
 	of := func(kind corpus.Kind) job { return job{input: &input{kind: kind, size: *size}, sink: "type: http"} }
 	logs, csv, utf16, sap := of(logKind), of(csvKind), of(logKind.InUTF16()), of(corpus.SAP)
 	hec := job{input: logs.input}
+	quick := job{input: logs.input, sink: "type: http, compressionLevel: 1"}
 	slow := job{input: logs.input, sink: "type: http", latency: "100ms"}
 
 	var t table
 	lines := t.add("Lines, gzip: `run`", logs, logs.run)
 	vlagent := t.add("Lines, zstd: vlagent", logs, logs.vlagent)
-	function := t.add("Lines, gzip: function", logs, logs.function)
+	t.add("Lines, gzip level 6: function", logs, logs.function)
+	function := t.add("Lines, gzip level 1: function", quick, quick.function)
 	linesHEC := t.add("Lines to HEC, gzip: `run`", hec, hec.run)
 	loop := t.add("Lines to HEC, gzip: a bare loop", hec, hec.bareLoop)
 	wide := t.add("UTF-16 lines, gzip: `run`", utf16, utf16.run)
@@ -40,7 +42,7 @@ func comparePeers() {
 	compare("Lines against vlagent", lines, vlagent, 2)
 	compare("Lines to HEC against vlagent", linesHEC, vlagent, 2)
 	compare("Lines to HEC against the bare loop", linesHEC, loop, 0.8)
-	compare("Function against `run`", function, lines, 0.8)
+	compare("Function against `run`, both at level 1", function, lines, 0.8)
 	compare("UTF-16 against UTF-8", wide, lines, 1)
 	compare("CSV against DuckDB", csvPlain, duckPlain, 2)
 	compare("CSV with gzip against DuckDB", csvGzip, duckGzip, 6)
@@ -77,6 +79,11 @@ func compareSizes() {
 		t.add(fmt.Sprintf("%d MB: `ship`", size/1e6), j, j.ship)
 		t.add(fmt.Sprintf("%d MB: function", size/1e6), j, j.function)
 	}
+	// The default memory of the function is 1,024 MB.
+	book, columns := job{input: workbook()}, job{input: parquet(), sink: "type: http, compression: none"}
+	book.size, columns.size = fullSheet, 4300e6
+	t.add("Workbook of a million rows: function", book, book.function)
+	t.add("Parquet file of 1 GB: function", columns, columns.function)
 	t.measure()
 	t.print()
 }
