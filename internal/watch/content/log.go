@@ -66,7 +66,7 @@ func onlyMember(f io.ReaderAt, size int64) *zip.File {
 
 // Birth is when the file was created, in nanoseconds, or zero if that is not known. It
 // tells apart files that had the same inode.
-func (l *Log) Birth() int64 { return disk.BirthOf(l.f) }
+func (l *Log) Birth() int64 { return birthOf(l.f) }
 
 // Writers says whether a process has the file open for writing.
 func (l *Log) Writers() disk.Writers { return disk.WritersOf(l.f) }

@@ -122,15 +122,3 @@ func regular(mode fs.FileMode) error {
 	}
 	return nil
 }
-
-// SurelyWas reports whether f is the file that was seen earlier, under whatever name. An inode
-// alone does not tell, since a new file can get that of a deleted one.
-func (f File) SurelyWas(earlier File) bool {
-	file, _, err := f.Open()
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	born := BirthOf(file)
-	return f.Inode == earlier.Inode && born != 0 && born < earlier.Changed
-}

@@ -17,6 +17,9 @@ import (
 const (
 	// abandonedAfter is how long a file must have stood still for its writer to count as gone.
 	abandonedAfter = time.Hour
+	// recent is for how long after its last change a new file is noted as settling. Its writer may
+	// only have stalled, and a file with no such note is failed if it grows and moves during a stop.
+	recent = 10 * time.Second
 	// warnAfter is how long a file may be written before it is taken for one that grows for good.
 	warnAfter = time.Minute
 )
@@ -92,7 +95,7 @@ func (t *task) judge(start, now time.Time) verdict {
 		return verdict{complete: true} // an object appears whole
 	case (first || start.Before(settled)) && t.restless:
 		return verdict{reason: state.Changing, again: settled}
-	case (first || start.Before(settled)) && t.still.Sub(t.lastChange()) < max(s.SettleTime, time.Second):
+	case (first || start.Before(settled)) && t.still.Sub(t.lastChange()) < max(s.SettleTime, recent):
 		return verdict{reason: state.Settling, again: settled}
 	case first || start.Before(settled):
 		return verdict{again: settled}

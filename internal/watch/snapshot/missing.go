@@ -35,11 +35,6 @@ func (t *task) asMissing() unreadFile {
 	}
 }
 
-// grewTo reports whether f was written to, and renamed, to become another file.
-func (f unreadFile) grewTo(other disk.File) bool {
-	return f.Inode == other.Inode && f.Size <= other.Size && (f.mayHaveGrown || other.Path != f.Path && other.SurelyWas(f.File))
-}
-
 // saveMissing marks the records of the files that have left their paths, and makes orphans
 // of the unfinished ones.
 func (s *snapshots) saveMissing(ctx context.Context) error {
@@ -104,7 +99,7 @@ func (s *snapshots) sortUnread() (superseded []state.Key, lost, undecided []unre
 	for _, f := range s.missingUnread {
 		candidates := []*task{byInode[f.Inode], byName[rotatedNameOf(f.File)]}
 		i := slices.IndexFunc(candidates, func(t *task) bool {
-			return t != nil && (rotatedTo(f.File, t.file) || f.grewTo(t.file))
+			return t != nil && (rotatedTo(f.File, t.file) || f.mayHaveGrown && f.Inode == t.file.Inode && f.Size <= t.file.Size)
 		})
 		switch {
 		case i >= 0:

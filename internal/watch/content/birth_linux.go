@@ -1,4 +1,4 @@
-package disk
+package content
 
 import (
 	"os"
@@ -7,8 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// BirthOf is when a file was made, in Unix nanoseconds, or 0 if the system does not say.
-func BirthOf(f *os.File) (born int64) {
+func birthOf(f *os.File) (born int64) {
 	conn, err := f.SyscallConn()
 	if err != nil {
 		return 0
