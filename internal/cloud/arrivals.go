@@ -23,11 +23,12 @@ type Arrivals struct {
 	mu      sync.Mutex
 	unsaved ledger.Histories
 	timer   *time.Timer
-	saving  sync.Mutex
+	// saving holds the one Save under way. Unlike a mutex, it lets a simulated clock go on.
+	saving chan struct{}
 }
 
 // NewArrivals returns an empty collection. The invocation must end with its Save.
-func (o *Options) NewArrivals() *Arrivals { return &Arrivals{opts: o} }
+func (o *Options) NewArrivals() *Arrivals { return &Arrivals{opts: o, saving: make(chan struct{}, 1)} }
 
 // Add counts an item that has just become done for the first time.
 func (a *Arrivals) Add(item *ledger.Item) {
@@ -42,8 +43,8 @@ func (a *Arrivals) Add(item *ledger.Item) {
 // Save returns once all that was added is saved, or logged as lost. A lost arrival can only
 // make a source look overdue, and never hide that it is.
 func (a *Arrivals) Save() {
-	a.saving.Lock()
-	defer a.saving.Unlock()
+	a.saving <- struct{}{}
+	defer func() { <-a.saving }()
 	a.mu.Lock()
 	histories := a.unsaved
 	if histories != nil {
