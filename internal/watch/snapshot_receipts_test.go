@@ -166,6 +166,19 @@ func TestFileThatIsFinishedAndRenamedDuringAStop(t *testing.T) {
 	})
 }
 
+func TestQueuedFileThatIsRenamedAndThenOverwrittenHasFailed(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.queueBehindAnOutage()
+		r.rename("b.log", "c.log")
+		r.pass(500 * time.Millisecond)
+		r.write("c.log", "c\n")
+		r.down.Store(false)
+		r.pass(3 * time.Minute)
+		r.expect("a", "c")
+		r.expectFailed("c.log")
+	})
+}
+
 func TestFinishedFileThatIsRotatedAwayHasNotFailed(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.write("old.1", "old\n")

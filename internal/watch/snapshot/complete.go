@@ -93,6 +93,8 @@ func (t *task) judge(start, now time.Time) verdict {
 		return verdict{reason: state.TemporaryName}
 	case s.Scanner == nil:
 		return verdict{complete: true} // an object appears whole
+	case (first || start.Before(settled)) && t.complete:
+		return verdict{again: settled}
 	case (first || start.Before(settled)) && t.restless:
 		return verdict{reason: state.Changing, again: settled}
 	case (first || start.Before(settled)) && t.still.Sub(t.lastChange()) < max(s.SettleTime, recent):

@@ -18,6 +18,8 @@ type unreadFile struct {
 	disk.File
 	key   state.Key
 	found time.Time
+	// complete means that it only waited for its turn.
+	complete bool
 	// withdrawn means that its writer had not finished it.
 	withdrawn bool
 	// mayHaveGrown means that under another name it need not have the same size and mtime.
@@ -30,7 +32,7 @@ func (t *task) asMissing() unreadFile {
 	reason, incomplete := t.lastReason(), !t.complete && t.queued.IsZero()
 	writing := incomplete && (reason == state.Settling || reason == state.Changing || reason == state.OpenForWriting)
 	return unreadFile{
-		File: t.file, key: t.note.key, found: t.found, list: t.of.lists,
+		File: t.file, key: t.note.key, found: t.found, list: t.of.lists, complete: !incomplete,
 		withdrawn: writing || t.file.Size == 0, mayHaveGrown: writing || incomplete && reason == state.WritersUnknown,
 	}
 }
@@ -104,9 +106,7 @@ func (s *snapshots) sortUnread() (superseded []state.Key, lost, undecided []unre
 		switch {
 		case i >= 0:
 			superseded = append(superseded, f.key)
-			if t := candidates[i]; t.queued.IsZero() && f.found.Before(t.found) {
-				t.found = f.found // so that it does not age out
-			}
+			candidates[i].succeed(f)
 		case !s.Selects(f.Path):
 			superseded = append(superseded, f.key)
 		case f.list == s.lists:
@@ -116,6 +116,20 @@ func (s *snapshots) sortUnread() (superseded []state.Key, lost, undecided []unre
 		}
 	}
 	return superseded, lost, undecided
+}
+
+// succeed makes t the task of a file that was waiting under another name. That file does not
+// age out, and if it was complete, it is still failed when it is lost.
+func (t *task) succeed(f unreadFile) {
+	if !t.queued.IsZero() {
+		return
+	}
+	if f.found.Before(t.found) {
+		t.found = f.found
+	}
+	if f.complete && rotatedTo(f.File, t.file) && f.Inode == t.file.Inode {
+		t.complete, t.waited = true, true
+	}
 }
 
 // markMissing gives the record as it is then saved, or one with no State if there is none.
