@@ -109,7 +109,8 @@ func (in *invocation) kill() {
 func (p *process) claimed(by *invocation, item ledger.Item) {
 	p.claims.Store(claimKey{item.File.Path, item.Sink}, &claim{by, item.Stamp.Serial})
 	for _, to := range p.platforms {
-		if to.name != item.Sink || p.config == noSources {
+		// A claim that could not read the object's label stores no settings, and so fixes no framing.
+		if to.name != item.Sink || p.config == noSources || item.Settings == nil {
 			continue
 		}
 		if first, _ := to.firstConfigs.LoadOrStore(item.File.Path, p.config); first != p.config {
