@@ -76,6 +76,13 @@ func (w *world) replayInAStorm(sent map[*platform]passes) {
 	w.storm.begin(w.upTo(time.Hour))
 	w.run(func() {})
 	for _, p := range w.platforms {
+		// The traffic beside refused records goes on during the replays, to the mended platform.
+		for f, first := range p.firstPasses() {
+			if sent[p][f] == nil {
+				first[0].mended = true
+				sent[p][f] = first
+			}
+		}
 		p.audit(sent[p])
 	}
 }
