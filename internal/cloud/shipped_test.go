@@ -267,6 +267,38 @@ func TestTheEdgesSettingsAndHashTravelWithTheObject(t *testing.T) {
 	})
 }
 
+func TestALargeFileHasItsSHA256OnBothSides(t *testing.T) {
+	f := func(path string, content []byte, edge map[string]ingest.Source) {
+		test(t, func(r *rig) {
+			r.edge = edge
+			file, told := droptest.Large(path, content)
+			r.handle(r.ship(file))
+			want := droptest.Hashed(path, content).SHA256
+			if item := r.item(path, ledger.Done, ""); item.SHA256 != want || *told != want || r.upload(file) {
+				r.Errorf("%s: the receipt has %q and the edge host %q, want %s", path, item.SHA256, *told, want)
+			}
+		})
+	}
+	lines, _ := numbered(1000)
+	table, _ := parquetOf(t, 30, 3000, 500)
+	f("/a.log", lines, nil)
+	f("/a.parquet", table, nil)
+	f("/a.csv", []byte("name,pay\nann,1\n"), shaped("", dropping("pay")))
+}
+
+func TestOtherBytesOfALargeFileAreKnownBeforeTheFirstAreRead(t *testing.T) {
+	test(t, func(r *rig) {
+		first, _ := droptest.Large("/a.log", []byte("one\n"))
+		second, _ := droptest.Large("/a.log", []byte("two\n"))
+		r.ship(first)
+		r.list() // which makes the item, with no SHA-256
+		r.handle(r.ship(second))
+		r.arrived("message", "two")
+		r.sweep(time.Minute, 1)
+		r.arrived("message", "one", "two")
+	})
+}
+
 func TestOtherBytesUnderAKnownMtimeAndSizeAreAVersionOfTheirOwn(t *testing.T) {
 	test(t, func(r *rig) {
 		r.handle(r.ship(droptest.Hashed("/a.log", []byte("one\n"))))

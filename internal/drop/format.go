@@ -34,7 +34,10 @@ const (
 	maxGap         = 500
 )
 
-var sha256Shape = regexp.MustCompile(`^([0-9a-f]{64})?$`)
+var (
+	sha256Shape = regexp.MustCompile(`^([0-9a-f]{64})?$`)
+	xxh3Shape   = regexp.MustCompile(`^([0-9a-f]{32})?$`)
+)
 
 // The names of an object's metadata, and the values of metaPacking.
 const (
@@ -63,7 +66,7 @@ func (f File) label() (string, error) {
 		values.Add("field", name)
 		values.Add("value", value)
 	}
-	for name, value := range map[string]string{"sha256": f.SHA256, "settings": string(f.Settings), "gap": f.Gap} {
+	for name, value := range map[string]string{"sha256": f.SHA256, "xxh3": f.XXH3, "settings": string(f.Settings), "gap": f.Gap} {
 		if value != "" {
 			values.Set(name, value)
 		}
@@ -108,9 +111,9 @@ func (f *File) readLabel(label string, id ID) error {
 		f.Settings = []byte(values.Get("settings"))
 	}
 	if f.Stream == "" {
-		f.SHA256 = values.Get("sha256")
-		if !sha256Shape.MatchString(f.SHA256) {
-			return damaged("the sha256 in its label is garbled")
+		f.SHA256, f.XXH3 = values.Get("sha256"), values.Get("xxh3")
+		if !sha256Shape.MatchString(f.SHA256) || !xxh3Shape.MatchString(f.XXH3) {
+			return damaged("the sha256 or xxh3 in its label is garbled")
 		}
 		return nil
 	}

@@ -39,7 +39,7 @@ func HeartbeatHost(key string) string {
 
 // key ends in the file's name only for people who browse the bucket. The hash before
 // that lets a host that may not read the bucket know what an existing object holds.
-func (v Version) key(sha256, suffix string) (string, error) {
+func (v Version) key(hash, suffix string) (string, error) {
 	id := v.ID()
 	name := []byte(cmp.Or(v.Path[strings.LastIndexAny(v.Path, `/\`)+1:], "_"))
 	name = name[max(0, len(name)-maxName):]
@@ -48,8 +48,8 @@ func (v Version) key(sha256, suffix string) (string, error) {
 			name[i] = '_'
 		}
 	}
-	if sha256 != "" {
-		name = fmt.Appendf(nil, "%.32s-%s", sha256, name)
+	if hash != "" {
+		name = fmt.Appendf(nil, "%.32s-%s", hash, name)
 	}
 	key := HostPrefix(id.Host) + escape(id.Source) + "/" + id.PathHash + "/" + id.Version + "/" + string(name) + suffix
 	if _, _, err := ParseKey(key); err != nil || len(key) > maxKey {

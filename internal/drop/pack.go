@@ -2,6 +2,7 @@ package drop
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,42 +55,68 @@ type Packed struct {
 
 // Pack opens file, and chooses the packing by its first bytes. The caller closes the result.
 func (p *Packer) Pack(ctx context.Context, file File) (*Packed, error) {
-	label, err := file.label()
-	if err != nil {
-		return nil, err
-	}
-	size, open := file.Size, file.Open
+	open := file.Open
 	if file.Gap != "" {
-		size, open = 0, func(context.Context, int64) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("")), nil }
+		open = func(context.Context, int64) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("")), nil }
 	}
 	opened, err := open(ctx, file.Offset)
 	if err != nil {
 		return nil, err
 	}
-	const headSize = 64
-	content := bufio.NewReaderSize(&exactly{Reader: opened, left: size}, headSize)
-	maker := &frameMaker{Packer: p, ctx: ctx, content: content, left: size}
-	format, suffix := formatRaw, ".zst"
-	var head []byte
-	if file.Decoded && file.Gap == "" {
-		maker.content, maker.left, format, suffix = opened, unknownSize, formatDecoded, file.decodedSuffix()
-	} else if head, err = content.Peek(int(min(size, headSize))); err != nil {
+	o, err := p.pack(ctx, file, opened)
+	if err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
+	return o, nil
+}
 
+func (p *Packer) pack(ctx context.Context, file File, opened io.ReadCloser) (_ *Packed, err error) {
+	maker := &frameMaker{Packer: p, ctx: ctx, content: opened, left: unknownSize}
+	format, suffix, compressed := formatDecoded, file.decodedSuffix(), false
+	if !file.Decoded || file.Gap != "" {
+		format, suffix = formatRaw, ".zst"
+		if compressed, err = maker.startRaw(&file); err != nil {
+			return nil, err
+		}
+	}
+	label, err := file.label()
+	if err != nil {
+		return nil, err
+	}
 	frames := &readers.Pieces{Next: maker.next}
 	o := &Packed{Metadata: map[string]string{metaFormat: format, metaPacking: packedFrames, metaLabel: label}, Reader: frames, Closer: opened}
 	if len(label) > maxInlineLabel {
 		delete(o.Metadata, metaLabel)
 		frames.Ready = append(appendWords(nil, labelMagic, uint32(len(label))), label...)
 		maker.table = appendWords(nil, uint32(len(frames.Ready)), 0)
-	} else if file.Stream == "" && !file.Decoded && p.compressed(head) {
-		o.Reader, o.Metadata[metaPacking], suffix = content, packedAsIs, ""
+	} else if compressed {
+		o.Reader, o.Metadata[metaPacking], suffix = maker.content, packedAsIs, ""
 	}
-	if o.Key, err = file.key(file.SHA256, suffix); err != nil {
-		return nil, errors.Join(err, opened.Close())
+	o.Key, err = file.key(cmp.Or(file.XXH3, file.SHA256), suffix)
+	return o, err
+}
+
+// startRaw has m pack the file's own bytes, and reports whether it is a whole file that is compressed already.
+// It leaves file with the hashes that belong in the label, which are the same at every try.
+func (m *frameMaker) startRaw(file *File) (compressed bool, err error) {
+	const headSize = 64
+	m.left = file.Size
+	if file.Gap != "" {
+		m.left = 0
 	}
-	return o, nil
+	content := bufio.NewReaderSize(&exactly{Reader: m.content, left: m.left}, headSize)
+	head, err := content.Peek(int(min(m.left, headSize)))
+	m.content, compressed = content, file.Stream == "" && !file.Decoded && m.compressed(head)
+	switch {
+	case err != nil || file.XXH3 == "":
+	case compressed: // the function reads a zip out of order, and so could not hash it on the way
+		err = file.HashFirst(m.ctx)
+	case file.SHA256 == "":
+		m.content = file.hashing(content)
+	default:
+		file.SHA256 = ""
+	}
+	return compressed, err
 }
 
 // exactly is a reader that must end after so many bytes.

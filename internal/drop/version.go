@@ -79,6 +79,11 @@ type File struct {
 	Start event.Position
 	// SHA256 is that of a whole file as it lies on disk, in hex. It is empty if it is not known.
 	SHA256 string
+	// XXH3 is set for a large file. It is ten times quicker to compute, so it stands for the
+	// content from the start, and SHA256 can be computed while the file is sent.
+	XXH3 string
+	// Hashed, if set, is to be told SHA256 once that has been computed.
+	Hashed func(sha256 string)
 	// Settings are the edge host's for this source, as JSON. The cloud must not trust them.
 	Settings []byte
 	// Gap, if set, says why the bytes of this segment cannot be sent. Open is not called.

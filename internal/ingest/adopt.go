@@ -33,7 +33,7 @@ func (w *Worker) Adopt(ctx context.Context, job Job) (spare drop.Object, _ error
 	switch pass := drop.PassOf(first.Object.Key); {
 	case errors.Is(err, ledger.ErrNotFound):
 		return spare, nil
-	case err != nil || first.HasOtherContent(job.SHA256) || !job.hasOtherObject(&first):
+	case err != nil || first.HasOtherContent(job.SHA256, job.XXH3) || !job.hasOtherObject(&first):
 		return spare, err
 	case pass < 0 || pass > drop.PassOf(job.Object.Key):
 		return job.Object, nil

@@ -1,7 +1,7 @@
 package ingest
 
 import (
-	"errors"
+	"cmp"
 	"io"
 	"slices"
 	"sort"
@@ -77,8 +77,11 @@ func (a *attempt) checkpoint() error {
 // endRecords takes the reader's error. It returns nil if that is the end of the records,
 // clean or not: progress then ends the item when all are settled.
 func (a *attempt) endRecords(err error) error {
+	if err == io.EOF || endsRecords(err) { //nolint:errorlint // only a bare one is an end
+		err = cmp.Or(a.finishHash(), err)
+	}
 	switch {
-	case errors.Is(err, io.EOF):
+	case err == io.EOF: //nolint:errorlint // only a bare one is an end
 		a.offer(candidate{last: true, fault: a.checkFilters()})
 	case endsRecords(err):
 		a.offer(candidate{last: true, fault: err})

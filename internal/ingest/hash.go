@@ -43,6 +43,27 @@ func (h *hasher) watch(open drop.Opener) drop.Opener {
 	}
 }
 
+// finishHash reads what the records have left of a file whose receipt must have a SHA-256.
+func (a *attempt) finishHash() error {
+	h := a.hash
+	if h == nil || a.item.XXH3 == "" {
+		return nil
+	}
+	h.mu.Lock()
+	hashed := h.size
+	h.mu.Unlock()
+	if hashed == a.item.File.Size {
+		return nil
+	}
+	rest, err := h.watch(a.job.Open)(a.times.working, hashed)
+	if err != nil {
+		return err
+	}
+	defer rest.Close()
+	_, err = io.Copy(io.Discard, rest)
+	return err
+}
+
 // store puts the hash in item, or how far it has come.
 func (h *hasher) store(item *ledger.Item) {
 	if h == nil {

@@ -84,6 +84,9 @@ func (w *Worker) Deliver(ctx context.Context, job *Job) (Result, error) {
 	if result.Worked {
 		w.report(job, result.Item)
 	}
+	if item := result.Item; job.Hashed != nil && item != nil && item.XXH3 == job.XXH3 && item.SHA256 != "" {
+		job.Hashed(item.SHA256)
+	}
 	return result, err
 }
 

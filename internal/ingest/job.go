@@ -44,7 +44,7 @@ func (j *Job) sourceName() string { return cmp.Or(j.ConfiguredAs, j.Source) }
 
 func (j *Job) newItem() *ledger.Item {
 	return &ledger.Item{
-		File: j.Version, Object: j.Object, SHA256: j.SHA256, Start: j.Start, Checkpoint: ledger.Checkpoint{Position: j.Start},
+		File: j.Version, Object: j.Object, SHA256: j.SHA256, XXH3: j.XXH3, Start: j.Start, Checkpoint: ledger.Checkpoint{Position: j.Start},
 		Sink: j.ExtraSink, Extra: j.ExtraSink != "", Others: j.Others,
 	}
 }
@@ -54,7 +54,7 @@ func (j *Job) itemID() drop.ID { return j.newItem().ID() }
 
 // revision tells the job's bytes from others under the same mtime and size. Only an edge host
 // that has lost its state offers such bytes.
-func (j *Job) revision() string { return j.SHA256[:32] }
+func (j *Job) revision() string { return cmp.Or(j.XXH3, j.SHA256)[:32] }
 
 // Result is what Deliver did.
 type Result struct {

@@ -19,7 +19,7 @@ func (a *attempt) prepare(item *ledger.Item) {
 	if a.job.Watched {
 		item.Due = time.Time{}
 	}
-	item.SHA256 = cmp.Or(item.SHA256, a.job.SHA256)
+	item.SHA256, item.XXH3 = cmp.Or(item.SHA256, a.job.SHA256), cmp.Or(item.XXH3, a.job.XXH3)
 	a.replayed = item.Replay != ""
 	if item.Sink == "" || a.job.Watched { // a watcher gives a waiting file to the sinks of today
 		item.Others = a.job.Others

@@ -1,7 +1,6 @@
 package ingest_test
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -153,17 +152,4 @@ func TestReplayOfRejectsTakesANewEncodingThatKeepsTheRecords(t *testing.T) {
 	r.expect(drop.Done, counts(2, 0, 0), "")
 	equal(t, "names", r.Values("name"), []string{"Meier", "Müller"})
 	equal(t, "first delivered", !first.IsZero() && first.Equal(r.item().FirstDelivered), true)
-}
-
-func TestAFileWithoutAHashGetsOneThroughItsHandOffs(t *testing.T) {
-	content, _ := table(600, 4000)
-	packed, _ := gzipped(content)
-	for name, content := range map[string]string{"a.csv": content, "a.csv.gz": packed, "empty": ""} {
-		r := newRig(t, name, content)
-		r.sink.MaxBatchSize = 200_000
-		for outcome := drop.HandedOff; outcome == drop.HandedOff; {
-			outcome = r.interrupt().Outcome
-		}
-		equal(t, name, r.item().SHA256, fmt.Sprintf("%x", sha256.Sum256([]byte(content))))
-	}
 }

@@ -36,7 +36,7 @@ func (w *Worker) Split(ctx context.Context, job Job) ([]Job, error) {
 	switch {
 	case err != nil && !isNew:
 		return nil, err
-	case first.HasOtherContent(job.SHA256) && job.Revision != job.revision():
+	case first.HasOtherContent(job.SHA256, job.XXH3) && job.Revision != job.revision():
 		job.Revision = job.revision()
 		return w.Split(ctx, job)
 	case isNew && job.Skip != "", !isNew && (first.Sink != "" || first.Ended()):

@@ -33,7 +33,7 @@ type Terms struct {
 // It leaves in item what the ledger then holds. If that has ended or is held by another,
 // there is no lease. After an error, item means nothing.
 func Claim(ctx context.Context, store Store, item *Item, terms Terms) (*Lease, error) {
-	sum := item.SHA256
+	sha256, xxh3 := item.SHA256, item.XXH3
 	for {
 		was := item.Stamp
 		item.takeOver(terms.Until)
@@ -52,7 +52,7 @@ func Claim(ctx context.Context, store Store, item *Item, terms Terms) (*Lease, e
 		switch {
 		case err != nil:
 			return nil, err
-		case item.HasOtherContent(sum):
+		case item.HasOtherContent(sha256, xxh3):
 			return nil, ErrOtherContent
 		case item.Ended(), item.State == Running && item.Lease.After(time.Now()):
 			return nil, nil

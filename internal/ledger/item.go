@@ -49,6 +49,8 @@ type Item struct {
 	FirstModified time.Time `json:"firstModified,omitzero"`
 	// SHA256 is that of the whole file as it lay on disk, in hex. It is empty if it is not known.
 	SHA256 string `json:"sha256,omitzero"`
+	// XXH3 stands for the content of a large file, whose SHA256 may be known only at its end.
+	XXH3 string `json:"xxh3,omitzero"`
 
 	Sink string `json:"sink,omitzero"`
 	// Extra is set on every item of a version but the first. It stays with its sink.
@@ -116,17 +118,18 @@ func (i *Item) ID() drop.ID {
 // ExtraFor returns a new item that takes i's version to another sink.
 func (i *Item) ExtraFor(sink string) *Item {
 	return &Item{
-		File: i.File, Object: i.Object, Start: i.Start, SHA256: i.SHA256, Gap: i.Gap, IgnoreEdge: i.IgnoreEdge, Checkpoint: Checkpoint{Position: i.Start},
-		Sink: sink, Extra: true, Others: append([]string{i.Sink}, i.Others...),
+		File: i.File, Object: i.Object, Start: i.Start, SHA256: i.SHA256, XXH3: i.XXH3, Gap: i.Gap, IgnoreEdge: i.IgnoreEdge,
+		Checkpoint: Checkpoint{Position: i.Start}, Sink: sink, Extra: true, Others: append([]string{i.Sink}, i.Others...),
 	}
 }
 
 // OneOfSeveral reports whether the item's source has had more than one sink, so that messages should name it.
 func (i *Item) OneOfSeveral() bool { return i.Extra || len(i.Others) > 0 }
 
-// HasOtherContent reports whether the item is known to be for other bytes than those with this hash.
-func (i *Item) HasOtherContent(sha256 string) bool {
-	return sha256 != "" && i.SHA256 != "" && sha256 != i.SHA256
+// HasOtherContent reports whether the item is known to be for other bytes than those with these hashes, which may be empty.
+func (i *Item) HasOtherContent(sha256, xxh3 string) bool {
+	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
+	return differ(sha256, i.SHA256) || differ(xxh3, i.XXH3)
 }
 
 // Clean reports whether the file is done with no rejects.

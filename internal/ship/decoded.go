@@ -33,6 +33,12 @@ func (s *Shipper) edge(source string) (*ingest.Edge, error) {
 // shipDecoded uploads a file's finished records. held is what is remembered of it, if this is a
 // replay, and records the number that it must have, or -1.
 func (s *Shipper) shipDecoded(ctx context.Context, edge *ingest.Edge, file drop.File, held ledger.Item, records int64) (drop.Outcome, error) {
+	if file.XXH3 != "" { // the function never sees the file's own bytes, so the label must have their SHA-256
+		if err := file.HashFirst(ctx); err != nil {
+			return drop.Waiting, err
+		}
+		file.XXH3 = ""
+	}
 	out, report := edge.Decode(file, records)
 	outcome, err := s.ship(ctx, out)
 	if err != nil || file.Gap != "" {
@@ -75,12 +81,15 @@ func (s *Shipper) Replay(ctx context.Context, file drop.File, held ledger.Item, 
 	if err != nil {
 		return drop.Waiting, err
 	}
+	if err := file.HashFirst(ctx); err != nil {
+		return drop.Waiting, err
+	}
 	if edge == nil && held.State == ledger.Dismissed {
 		outcome, err := s.Ship(ctx, file)
 		if err != nil {
 			return outcome, err
 		}
-		return outcome, s.hold(ctx, ledger.Item{File: held.File, SHA256: held.SHA256, State: ledger.Done, Started: held.Started, Finished: time.Now()})
+		return outcome, s.hold(ctx, ledger.Item{File: held.File, SHA256: file.SHA256, State: ledger.Done, Started: held.Started, Finished: time.Now()})
 	}
 	if edge == nil {
 		return drop.Waiting, errors.New("its source no longer removes anything; change the file's mtime to ship it as it is")

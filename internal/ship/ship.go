@@ -109,7 +109,7 @@ func (s *Shipper) ship(ctx context.Context, file drop.File) (_ drop.Outcome, err
 		}
 	}
 	switch {
-	case exists(err) && file.SHA256 == "":
+	case exists(err) && file.SHA256 == "" && file.XXH3 == "":
 		return drop.Known, nil
 	case exists(err), err == nil: // the key names the hash, so the object holds these bytes
 		return drop.Done, nil

@@ -260,6 +260,20 @@ func TestAnInterruptedUploadGoesOnFromItsLastPartAfterARestart(t *testing.T) {
 	}
 }
 
+func TestALargeFileHasOneLabelWhetherOrNotItsSHA256IsKnown(t *testing.T) {
+	r := newRig(t)
+	content := droptest.Noise(12 << 20)
+	file, told := droptest.Large("/a.log", content)
+	r.shipper = ship.New(r.spied.S3, ship.Options{Bucket: r.cloud.Bucket, Journals: r.TempDir()})
+	r.refuse("CompleteMultipartUpload", http.StatusForbidden, "AccessDenied")
+	if _, err := r.shipper.Ship(r.Context(), file); err == nil || *told != droptest.Hashed("", content).SHA256 {
+		t.Fatalf("told %q, error %v", *told, err)
+	}
+	file.SHA256 = *told
+	r.ships(file, drop.Done, "CompleteMultipartUpload")
+	r.holds(content)
+}
+
 func TestAResumedUploadSendsAPartAgainThatHasChanged(t *testing.T) {
 	r := newRig(t)
 	_, content, _ := r.interrupted()

@@ -291,10 +291,43 @@ func TestSHA256IsHandedOverAndKept(t *testing.T) {
 				r.Errorf("%s has the hash %q, want %s", path, got, want)
 			}
 		}
-		r.onRecord = func(file drop.File, _ string) error { check(file.Path, file.SHA256); return nil }
+		r.onRecord = func(file drop.File, _ string) error {
+			if file.Path != r.path("large") {
+				check(file.Path, file.SHA256)
+			} else if file.SHA256 != "" || file.XXH3 != content.HashBytes([]byte(text)) {
+				r.Errorf("the large file comes with %q and %q, want its XXH3 alone", file.SHA256, file.XXH3)
+			}
+			return nil
+		}
 		r.onceOK(append(records, "a")...)
 		for _, item := range r.receipts() {
 			check(item.File.Path, item.SHA256)
+		}
+	})
+}
+
+func TestALargeFileIsKnownAfterRotationWhetherOrNotItWasFinished(t *testing.T) {
+	simulate(t, func(r *rig) {
+		finished, finishedRecords := long("a")
+		half, halfRecords := long("b")
+		r.write("a.log", finished)
+		r.onceOK(finishedRecords...)
+		r.write("b.log", half)
+		r.onRecord = func(drop.File, string) error { r.down.Store(true); return errDown }
+		r.once()
+		r.expect(halfRecords[0])
+
+		r.onRecord = nil
+		r.down.Store(false)
+		r.rename("a.log", "a.log.1")
+		r.rename("b.log", "b.log.1")
+		r.onceOK(halfRecords[1:]...)
+		r.compress("b.log.1", "b.log.2.gz")
+		r.onceOK()
+		for i, item := range r.receipts() {
+			if want := fmt.Sprintf("%x", sha256.Sum256([]byte([]string{finished, half}[i]))); item.SHA256 != want {
+				r.Errorf("%s has the hash %q, want %s", item.File.Path, item.SHA256, want)
+			}
 		}
 	})
 }
@@ -325,8 +358,8 @@ func TestRecordsWithTheHashOfVersion1AreRecognised(t *testing.T) {
 		r.down.Store(false)
 		r.source.AfterRead.Delete = true
 		r.onRecord = func(file drop.File, _ string) error {
-			if !content.IsSHA256(file.SHA256) {
-				r.Errorf("%s has the hash %q", file.Path, file.SHA256)
+			if !content.IsSHA256(file.SHA256) && (file.XXH3 != content.HashBytes([]byte(texts[file.Path])) || file.Hashed == nil) {
+				r.Errorf("%s has the hashes %q and %q", file.Path, file.SHA256, file.XXH3)
 			}
 			return nil
 		}

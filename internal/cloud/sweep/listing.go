@@ -124,7 +124,9 @@ func (s sweeping) adoptShipped(ctx context.Context, o bucket.Object) error {
 	} else if err != nil {
 		return err
 	}
-	return s.create(ctx, ledger.Item{File: file.Version, Object: at, SHA256: file.SHA256, Start: file.Start, Checkpoint: ledger.Checkpoint{Position: file.Start}})
+	return s.create(ctx, ledger.Item{
+		File: file.Version, Object: at, SHA256: file.SHA256, XXH3: file.XXH3, Start: file.Start, Checkpoint: ledger.Checkpoint{Position: file.Start},
+	})
 }
 
 func (s sweeping) externalListing(source cloud.External, pattern bucket.Pattern, firstStart time.Time, known cloud.Sources) listing {

@@ -10,6 +10,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/snapship/snapship/internal/drop"
 )
 
@@ -29,6 +31,13 @@ func Hashed(path string, content []byte) drop.File {
 	file := File(path, content)
 	file.SHA256 = fmt.Sprintf("%x", sha256.Sum256(content))
 	return file
+}
+
+// Large is File as a watcher hands over a large one, with only its XXH3. sum is set once the SHA-256 has been told.
+func Large(path string, content []byte) (file drop.File, sum *string) {
+	file, sum = File(path, content), new(string)
+	file.XXH3, file.Hashed = fmt.Sprintf("%x", xxh3.Hash128(content).Bytes()), func(told string) { *sum = told }
+	return file, sum
 }
 
 // Read returns the bytes of a version from an offset on, and the error that ended them early.

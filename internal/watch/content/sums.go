@@ -13,7 +13,7 @@ import (
 // Sums are the hashes of a whole file, in hex.
 type Sums struct {
 	SHA256 string
-	// XXH3 is what a version's revision is named by, and what records of state version 1 hold.
+	// XXH3 names a version's revision. It is what the record of an unfinished large file holds, and any of state version 1.
 	XXH3 string
 }
 
@@ -25,7 +25,7 @@ func (s Sums) Match(stored string) bool {
 // IsSHA256 reports whether a stored hash is a SHA-256.
 func IsSHA256(stored string) bool { return len(stored) == 2*sha256.Size }
 
-// IsXXH3 reports whether a stored hash is from state version 1.
+// IsXXH3 reports whether a stored hash is an XXH3.
 func IsXXH3(stored string) bool { return len(stored) == 32 }
 
 // sumBuffer is large enough to spare system calls, and small enough to stay in the CPU's cache.
@@ -35,13 +35,23 @@ var sumBuffers = sync.Pool{New: func() any { return new(sumBuffer) }}
 
 // Sum hashes all that r gives, in one pass.
 func Sum(ctx context.Context, r io.Reader) (Sums, error) {
+	sha := sha256.New()
+	sums, err := QuickSum(ctx, io.TeeReader(r, sha))
+	if err == nil {
+		sums.SHA256 = hex.EncodeToString(sha.Sum(nil))
+	}
+	return sums, err
+}
+
+// QuickSum is Sum without the SHA-256, which takes nine tenths of its time.
+func QuickSum(ctx context.Context, r io.Reader) (Sums, error) {
 	buffer := sumBuffers.Get().(*sumBuffer)
 	defer sumBuffers.Put(buffer)
-	sha, xxh := sha256.New(), xxh3.New()
-	if _, err := io.CopyBuffer(io.MultiWriter(sha, xxh), cancellable{ctx, r}, buffer[:]); err != nil {
+	xxh := xxh3.New()
+	if _, err := io.CopyBuffer(xxh, cancellable{ctx, r}, buffer[:]); err != nil {
 		return Sums{}, err
 	}
-	return Sums{hex.EncodeToString(sha.Sum(nil)), hashText(xxh.Sum128())}, nil
+	return Sums{XXH3: hashText(xxh.Sum128())}, nil
 }
 
 // SumFile is Sum for all that At reads.

@@ -141,7 +141,7 @@ func (o *Storage) listPattern(ctx context.Context, i int, visit func(disk.File, 
 }
 
 // Examine reads nothing of an object: its version holds the ETag, and every read pins that.
-func (*Storage) Examine(_ context.Context, f disk.File, _ *state.Record, _ func() (bool, error)) (snapshot.Examined, error) {
+func (*Storage) Examine(_ context.Context, f disk.File, _ snapshot.Hints) (snapshot.Examined, error) {
 	return snapshot.Examined{Hash: strconv.FormatUint(uint64(f.Changed), 16)}, nil
 }
 

@@ -18,8 +18,8 @@ const (
 	classCount
 )
 
-// SmallSize is the size up to which a file is small.
-const SmallSize = 32 << 10
+// A file is small up to SmallSize, and large beyond MediumSize.
+const SmallSize, MediumSize = 32 << 10, 1 << 20
 
 func classOf(size int64) sizeClass {
 	switch {
@@ -27,7 +27,7 @@ func classOf(size int64) sizeClass {
 		return tiny
 	case size <= SmallSize:
 		return small
-	case size <= 1<<20:
+	case size <= MediumSize:
 		return medium
 	case size <= 64<<20:
 		return large

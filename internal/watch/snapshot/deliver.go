@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
+	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/state"
 )
 
@@ -21,7 +23,14 @@ func (s *snapshots) deliver(ctx context.Context, r *state.Record, open drop.Open
 	if vanished {
 		open = openGone
 	}
-	outcome, err := s.HandOver(ctx, drop.File{Version: r.Version, SHA256: r.SHA256(), Open: open}, p)
+	file := drop.File{Version: r.Version, SHA256: r.SHA256(), Open: open}
+	if content.IsXXH3(r.Hash) && s.Scanner != nil {
+		file.XXH3, file.Hashed = r.Hash, func(sha256 string) { r.Hashed = sha256 }
+	}
+	outcome, err := s.HandOver(ctx, file, p)
+	if err == nil && file.XXH3 != "" && r.Hashed == "" {
+		_ = file.HashFirst(ctx) // the Handler did not read it all; if it is gone, the XXH3 stays
+	}
 	return s.saveOutcome(ctx, r, outcome, err, vanished, resumed)
 }
 
@@ -49,6 +58,9 @@ func (s *snapshots) saveOutcome(ctx context.Context, r *state.Record, outcome dr
 		s.Log.Warn(msgGone, "path", r.Path)
 	case outcome == drop.Known && !vanished && !ended.Clean && !s.AfterRead.Keeps():
 		s.Log.Warn("afterRead leaves the file: it had arrived already, and nothing shows that it held the same bytes then", "path", r.At.Path)
+	}
+	if ended.Reason != state.Vanished { // or else it may come back, and be handed over again
+		ended.Hash = cmp.Or(ended.SHA256(), ended.Hash)
 	}
 	counted := ended.State
 	if s.Watcher.Store.Purpose() == state.Run {

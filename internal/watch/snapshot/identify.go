@@ -5,13 +5,22 @@ import (
 	"errors"
 	"time"
 
-	"github.com/snapship/snapship/internal/drop"
 	"github.com/snapship/snapship/internal/ledger"
 	"github.com/snapship/snapship/internal/watch"
 	"github.com/snapship/snapship/internal/watch/content"
 	"github.com/snapship/snapship/internal/watch/queue"
 	"github.com/snapship/snapship/internal/watch/state"
 )
+
+// Hints say what else is to be found out about a file, and what need not be.
+type Hints struct {
+	// Before, unless nil, is what the file's path held until now.
+	Before *state.Record
+	// MayBeRotated reports whether the file may be what became of a missing one. Only then does it matter what is under its compression.
+	MayBeRotated func() (bool, error)
+	// Quick leaves the SHA-256 to the Handler, which computes it while it sends the file.
+	Quick bool
+}
 
 // Examined is what reading a file has shown.
 type Examined struct {
@@ -31,12 +40,27 @@ type Examined struct {
 
 var errGrew = errors.New("all of it is sent again; raise settleTime if it was still being written, or use `type: file` to follow it")
 
+// errMayBeKnown says that only its SHA-256 can tell a file from those that are missing.
+var errMayBeKnown = errors.New("the file may be known under another name")
+
 // identify decides which version the file is, and saves that before anyone is given it.
 // It leaves the task without a record if another path stands for the same version.
 func (t *task) identify(ctx context.Context) (data []byte, err error) {
 	s := t.of
 	old := s.TooOldAt(t.file, t.found)
-	e, err := t.examine(ctx, old)
+	// Sources and sinks that share a file also share one pass for its SHA-256.
+	quick := t.note != nil && !old && t.file.Size > queue.MediumSize && s.Scanner != nil && len(s.otherReaders(t.file.Path)) == 0
+	data, err = t.identifyAs(ctx, old, quick)
+	if errors.Is(err, errMayBeKnown) {
+		return t.identifyAs(ctx, old, false)
+	}
+	return data, err
+}
+
+func (t *task) identifyAs(ctx context.Context, old, quick bool) (data []byte, err error) {
+	s := t.of
+	e, err := t.examine(ctx, old, quick)
+	quick = quick && e.Sums.SHA256 == ""
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +71,7 @@ func (t *task) identify(ctx context.Context) (data []byte, err error) {
 			r = t.unreadRecord(ledger.Waiting, "")
 			r.Hash = e.Hash
 			fresh, err = tx.SetHash(t.note.key, r)
-			if fresh || err != nil {
+			if fresh || quick || err != nil {
 				return err
 			}
 		}
@@ -66,8 +90,13 @@ func (t *task) identify(ctx context.Context) (data []byte, err error) {
 		r.At, r.Missing, r.Removed = t.file, time.Time{}, false
 		return tx.Put(r)
 	})
-	if err != nil || r.At.Path != t.file.Path {
+	switch {
+	case err != nil || r.At.Path != t.file.Path:
 		return nil, err
+	case quick && !fresh:
+		return nil, errMayBeKnown
+	case fresh && !old:
+		r.Hashed = e.Sums.SHA256
 	}
 	t.record, t.note, t.resumed = &r, nil, !fresh
 	switch {
@@ -85,7 +114,7 @@ func (t *task) identify(ctx context.Context) (data []byte, err error) {
 }
 
 // examine reads the file, unless the state shows that nothing would come of it.
-func (t *task) examine(ctx context.Context, old bool) (e Examined, err error) {
+func (t *task) examine(ctx context.Context, old, quick bool) (e Examined, err error) {
 	s := t.of
 	var hash string
 	if t.note == nil && (old || t.file.Size > queue.SmallSize) {
@@ -104,7 +133,7 @@ func (t *task) examine(ctx context.Context, old bool) (e Examined, err error) {
 			return e, err
 		}
 	}
-	e, err = s.storage.Examine(ctx, t.file, before, mayBeRotated)
+	e, err = s.storage.Examine(ctx, t.file, Hints{Before: before, MayBeRotated: mayBeRotated, Quick: quick})
 	if err == nil && (e.Open || t.uninspected) && !old && !t.abandoned(time.Now()) {
 		err = watch.ErrMoved // a writer came while the file was queued, or none was looked for
 	}
@@ -151,7 +180,7 @@ func (t *task) recognise(tx state.Tx, e Examined) (state.Record, error) {
 	own.Packed = false
 	unread := t.of.unread(own)
 	if err != nil || watch.Remote(v.Path) || !unread && (!own.Missing.IsZero() || own.At.Path == v.Path) {
-		return withHash(own, e.Hash), err
+		return own, err
 	}
 	stray, err := t.stray(tx, e)
 	switch {
@@ -179,7 +208,7 @@ func (t *task) stray(tx state.Tx, e Examined) (state.Record, error) {
 			query.Hash = &hash
 			if r, err := tx.Stray(query); err != nil || r.State != "" {
 				r.Packed = sums == e.Unpacked
-				return withHash(r, sums.SHA256), err
+				return r, err
 			}
 		}
 	}
@@ -193,32 +222,4 @@ func (t *task) stray(tx state.Tx, e Examined) (state.Record, error) {
 
 func (t *task) strayQuery() state.StrayQuery {
 	return state.StrayQuery{Source: t.of.Name, Modified: t.file.Modified}
-}
-
-// withHash gives a record of state version 1 the hash of today.
-func withHash(r state.Record, hash string) state.Record {
-	if content.IsXXH3(r.Hash) {
-		r.Hash = hash
-	}
-	return r
-}
-
-// upgradeHash does the same for an unfinished record whose file has not been read yet.
-func (s *snapshots) upgradeHash(ctx context.Context, r *state.Record) error {
-	if !content.IsXXH3(r.Hash) {
-		return nil
-	}
-	f, err := s.storage.Opener(*r)(ctx, 0)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	sums, err := content.Sum(ctx, f)
-	if errors.Is(err, drop.ErrGone) || err == nil && !sums.Match(r.Hash) {
-		return watch.ErrMoved
-	} else if err != nil {
-		return err
-	}
-	r.Hash = sums.SHA256
-	return s.Watcher.Put(ctx, *r)
 }

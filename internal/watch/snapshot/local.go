@@ -37,7 +37,7 @@ func (d local) Takes(path string) bool { return d.Scanner.Takes(path) }
 
 // Examine hashes a file before it is handed out, so that its version is known by
 // content from the first moment, whatever then happens to its name.
-func (d local) Examine(ctx context.Context, file disk.File, before *state.Record, mayBeRotated func() (bool, error)) (Examined, error) {
+func (d local) Examine(ctx context.Context, file disk.File, hints Hints) (Examined, error) {
 	if file.Size <= queue.SmallSize {
 		defer d.Reading.Enter()()
 	}
@@ -64,23 +64,29 @@ func (d local) Examine(ctx context.Context, file disk.File, before *state.Record
 			return e, unlessMoved(f, file, err) // such as a SAP file that ends inside a record
 		}
 	}
-	if e.Data != nil {
+	switch {
+	case e.Data != nil:
 		e.Sums = content.SumBytes(e.Data)
-	} else {
+	case hints.Quick && !unpack.Incompressible(head): // no Handler could hash that on the way
+		e.Sums, err = content.QuickSum(ctx, io.NewSectionReader(f, 0, file.Size))
+	default:
 		e.Sums, err = d.Watcher.Sums.Get(d.Name, file, func() (content.Sums, error) {
 			sums, err := content.Sum(ctx, io.NewSectionReader(f, 0, file.Size))
 			return sums, unlessMoved(f, file, err)
 		})
 	}
-	if err == nil && before != nil && before.Hash != "" && before.Path == file.Path && 0 < before.Size && before.Size < file.Size {
+	if before := hints.Before; err == nil && before != nil && before.Hash != "" && before.Path == file.Path && 0 < before.Size && before.Size < file.Size {
 		var prefix content.Sums
 		prefix, err = content.Sum(ctx, io.NewSectionReader(whole, 0, before.Size))
 		e.Grew = prefix.Match(before.Hash)
 	}
 	if err == nil && e.Packed {
-		e.Unpacked, err = unpackedSums(ctx, whole, mayBeRotated)
+		e.Unpacked, err = unpackedSums(ctx, whole, hints.MayBeRotated)
 	}
 	e.Hash = e.Sums.SHA256
+	if file.Size > queue.MediumSize {
+		e.Hash = e.Sums.XXH3
+	}
 	return e, unlessMoved(f, file, err)
 }
 

@@ -28,9 +28,8 @@ type Storage interface {
 	List(ctx context.Context, visit func(f disk.File, etag string)) []disk.Fault
 	// Takes is that of a watch.Tracker.
 	Takes(path string) bool
-	// Examine reads what tells a complete file from others. Unless before is nil, its path held that until now.
-	// It looks under a file's compression only if that file may be what became of a missing one.
-	Examine(ctx context.Context, f disk.File, before *state.Record, mayBeRotated func() (bool, error)) (Examined, error)
+	// Examine reads what tells a complete file from others.
+	Examine(ctx context.Context, f disk.File, hints Hints) (Examined, error)
 	Opener(state.Record) drop.Opener
 	// Find looks for a missing version. It gives drop.ErrGone if that is nowhere.
 	Find(ctx context.Context, r state.Record) (state.Record, error)

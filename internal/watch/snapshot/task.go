@@ -127,8 +127,6 @@ func (t *task) Run(ctx context.Context) error {
 	var err error
 	if t.record == nil {
 		data, err = t.identify(ctx)
-	} else {
-		err = s.upgradeHash(ctx, t.record)
 	}
 	if err != nil {
 		t.reportUnreadable(ctx, err)

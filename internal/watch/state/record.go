@@ -28,8 +28,11 @@ type Record struct {
 	// Version never changes for a whole file. For a followed file it is the segment
 	// under way, which is empty while there is none.
 	drop.Version
-	// Hash is that of the version's bytes. It is empty if they were never read.
+	// Hash is that of the version's bytes. It is empty if they were never read. For a large
+	// file it is an XXH3 until the file has ended, and Hashed then takes its place.
 	Hash string
+	// Hashed is the SHA-256 that goes with such an XXH3, once it is known. No Store keeps it.
+	Hashed string
 	// Tail is set for a followed file.
 	Tail *Tail
 
@@ -54,7 +57,7 @@ type Record struct {
 // SHA256 is that of a whole file, in hex. It is empty if the record does not hold it.
 func (r *Record) SHA256() string {
 	if !content.IsSHA256(r.Hash) {
-		return ""
+		return r.Hashed
 	}
 	return r.Hash
 }

@@ -24,8 +24,8 @@ func (t tx) SetHash(key state.Key, r state.Record) (bool, error) {
 }
 
 func (t tx) End(key state.Key, r state.Record) error {
-	_, err := t.exec(`UPDATE files SET state = ?4, clean = ?5, finished = ?6, reason = '', error = ''
-		WHERE source = ?1 AND path = ?2 AND version = ?3`, key.Source, key.Path, key.Version, string(r.State), r.Clean, nanos(r.Finished))
+	_, err := t.exec(`UPDATE files SET state = ?, clean = ?, finished = ?, hash = ?, reason = '', error = ''`+byKey,
+		string(r.State), r.Clean, nanos(r.Finished), r.Hash, key.Source, key.Path, key.Version)
 	return err
 }
 
