@@ -43,7 +43,7 @@ func (p *pipeline) enterSkipped(ctx context.Context, items []ledger.Item) error 
 }
 
 // deliverFile is the handler of `run`.
-func (p *pipeline) deliverFile(ctx context.Context, file drop.File) (drop.Outcome, error) {
+func (p *pipeline) deliverFile(ctx context.Context, file *drop.File) (drop.Outcome, error) {
 	job := p.routes.job(file)
 	result, err := p.deliver(ctx, job)
 	if err == nil && !result.Worked && (result.Item.Gone || result.Item.LeftOut()) {

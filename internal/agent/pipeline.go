@@ -121,7 +121,7 @@ func (p *pipeline) delivered(ctx context.Context, v drop.Version, sha256 string)
 // listOneAtATime is the handler of a dry run.
 func (p *pipeline) listOneAtATime() watch.Handler {
 	var mu sync.Mutex
-	return func(_ context.Context, file drop.File) (drop.Outcome, error) {
+	return func(_ context.Context, file *drop.File) (drop.Outcome, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		return drop.Done, p.opts.DryRun(p.routes.job(file).File)

@@ -66,9 +66,9 @@ func (rs routes) itemID(v drop.Version) drop.ID {
 }
 
 // job returns the job for a file that the watcher has handed over under a route's name.
-func (rs routes) job(file drop.File) *ingest.Job {
+func (rs routes) job(file *drop.File) *ingest.Job {
 	route, others := rs.named(file.Source)
-	job := &ingest.Job{File: file, Others: others, Watched: true}
+	job := &ingest.Job{File: *file, Others: others, Watched: true}
 	if isExtra(route) {
 		job.Source, job.ExtraSink = route.Source, route.Sink
 	}

@@ -34,11 +34,11 @@ func (o Options) newShipper(held ledger.Store) *ship.Shipper {
 }
 
 // upload is the handler of `ship`.
-func (p *pipeline) upload(ctx context.Context, file drop.File) (drop.Outcome, error) {
+func (p *pipeline) upload(ctx context.Context, file *drop.File) (drop.Outcome, error) {
 	if p.dismissed(ctx, file.Version) {
 		return drop.Dismissed, nil
 	}
-	outcome, err := p.shipper.Ship(ctx, file)
+	outcome, err := p.shipper.Ship(ctx, *file)
 	if outcome == drop.Failed || outcome == drop.Rejected {
 		p.opts.Log.Warn("records that cannot be read stay on this host; `snapship status` says why", "source", file.Source, "path", file.Path)
 	}

@@ -5,11 +5,12 @@ import (
 	"math/bits"
 	"slices"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // AppendQuoted appends s as a JSON string, with \xNN for each invalid byte.
 func AppendQuoted(dst []byte, s string) []byte {
-	dst, _ = AppendEscaped(append(dst, '"'), []byte(s))
+	dst, _ = AppendEscaped(append(dst, '"'), unsafe.Slice(unsafe.StringData(s), len(s))) // it only reads
 	return append(dst, '"')
 }
 

@@ -23,7 +23,7 @@ func (a *attempt) checkFirst(ctx context.Context) (err error) {
 		err = a.takeRedoEncoding(ctx)
 	case a.plan.AllOrNothing && !at.Checked && at.Counts.Delivered == 0:
 		err = a.check(ctx, func(from event.Position) (event.Position, error) {
-			return a.plan.checkAll(ctx, a.job.File, from, a.stream.Oversize)
+			return a.plan.checkAll(ctx, &a.job.File, from, a.stream.Oversize)
 		})
 	}
 	if err != nil {
@@ -52,7 +52,7 @@ func (a *attempt) check(ctx context.Context, pass func(from event.Position) (eve
 
 // checkAll is the first pass of allOrNothing: it fails at the first record that would be
 // rejected, and returns how far it came.
-func (p *plan) checkAll(ctx context.Context, file drop.File, from event.Position, oversize func(*event.Record) string) (event.Position, error) {
+func (p *plan) checkAll(ctx context.Context, file *drop.File, from event.Position, oversize func(*event.Record) string) (event.Position, error) {
 	reached, err := p.scan(ctx, file, from, func(rec *event.Record) error {
 		verdict := judge(p.chain, rec)
 		if verdict == kept {
@@ -71,7 +71,7 @@ func (p *plan) checkAll(ctx context.Context, file drop.File, from event.Position
 
 // checkFilters fails a file whose records were all dropped for a field that none of them has.
 // A segment is too short to tell, so it gets a note.
-func (p *plan) checkFilters(file drop.File, keptNone bool, note func(string)) error {
+func (p *plan) checkFilters(file *drop.File, keptNone bool, note func(string)) error {
 	err := p.chain.CheckFilters(keptNone, note)
 	if err != nil && file.Stream != "" {
 		note(err.Error())
@@ -85,5 +85,5 @@ func (a *attempt) checkFilters() error {
 	if at := &a.item.Checkpoint; at.Counts.Delivered > 0 || at.RedoUntil > 0 {
 		return nil
 	}
-	return a.plan.checkFilters(a.job.File, a.keptNone(), a.noteField)
+	return a.plan.checkFilters(&a.job.File, a.keptNone(), a.noteField)
 }

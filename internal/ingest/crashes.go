@@ -41,8 +41,8 @@ const trialBytes = 256 << 20
 // here counts against it again: one that comes while it waits may be anybody's doing.
 func (a *attempt) clearSuspicion(ctx context.Context) error {
 	defer a.endTurn()
-	trial, read := a.plan.forFile(a.job.File), 0
-	_, err := trial.scan(ctx, a.job.File, a.item.Checkpoint.Position, func(rec *event.Record) error {
+	trial, read := a.plan.forFile(&a.job.File), 0
+	_, err := trial.scan(ctx, &a.job.File, a.item.Checkpoint.Position, func(rec *event.Record) error {
 		read += len(rec.Data) + recordWeight
 		if read > trialBytes {
 			return io.EOF

@@ -49,7 +49,7 @@ func (e *Edge) Decode(file drop.File, records int64) (drop.File, *Report) {
 	out.Settings, out.Start.Head, out.Decoded = e.settings, nil, true
 	out.Open = func(ctx context.Context, _ int64) (io.ReadCloser, error) {
 		*report = Report{}
-		content := &encoder{ctx: ctx, plan: e.plan.forFile(file), file: file, report: report, want: records}
+		content := &encoder{ctx: ctx, plan: e.plan.forFile(&file), file: file, report: report, want: records}
 		content.Next = content.next
 		return content, e.plan.chain.Load(ctx, e.secrets)
 	}
@@ -100,10 +100,10 @@ func (e *encoder) fill() (err error) {
 		}
 	}()
 	if e.records == nil {
-		if _, err := e.plan.confirm(e.ctx, e.file, e.file.Start, e.note); err != nil {
+		if _, err := e.plan.confirm(e.ctx, &e.file, e.file.Start, e.note); err != nil {
 			return err
 		}
-		if e.records, err = e.plan.open(e.ctx, e.file, e.file.Start, e.note); err != nil {
+		if e.records, err = e.plan.open(e.ctx, &e.file, e.file.Start, e.note); err != nil {
 			return err
 		}
 	}
@@ -149,7 +149,7 @@ func (e *encoder) end(err error) error {
 	case e.want >= 0 && (!clean || e.report.Counts.Read != e.want):
 		return ErrOtherRecords
 	case clean:
-		err = e.plan.checkFilters(e.file, e.report.Counts.Delivered == 0, e.note)
+		err = e.plan.checkFilters(&e.file, e.report.Counts.Delivered == 0, e.note)
 	}
 	switch {
 	case event.IsSkip(err):

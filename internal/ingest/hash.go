@@ -55,7 +55,7 @@ func (a *attempt) finishHash() error {
 	if hashed == a.item.File.Size {
 		return nil
 	}
-	rest, err := h.watch(a.job.Open)(a.times.working, hashed)
+	rest, err := a.job.Open(a.times.working, hashed)
 	if err != nil {
 		return err
 	}

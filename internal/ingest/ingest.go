@@ -55,6 +55,17 @@ type Worker struct {
 // that the version may have no item; every other fault is recorded in the item.
 // It may change job, which cannot be delivered again once it has been worked on.
 func (w *Worker) Deliver(ctx context.Context, job *Job) (Result, error) {
+	result, err := w.deliver(ctx, job)
+	if result.Worked {
+		w.report(job, result.Item)
+	}
+	if item := result.Item; job.Hashed != nil && item != nil && item.XXH3 == job.XXH3 && item.SHA256 != "" {
+		job.Hashed(item.SHA256)
+	}
+	return result, err
+}
+
+func (w *Worker) deliver(ctx context.Context, job *Job) (Result, error) {
 	w.setUp.Do(func() { w.turns = semaphore.NewWeighted(allTurns) })
 	id := job.itemID()
 	_, taken := w.active.LoadOrStore(id, true)
@@ -80,12 +91,6 @@ func (w *Worker) Deliver(ctx context.Context, job *Job) (Result, error) {
 	}
 	if errors.Is(err, ledger.ErrRunAlone) {
 		result, err = w.attempt(times, job, true)
-	}
-	if result.Worked {
-		w.report(job, result.Item)
-	}
-	if item := result.Item; job.Hashed != nil && item != nil && item.XXH3 == job.XXH3 && item.SHA256 != "" {
-		job.Hashed(item.SHA256)
 	}
 	return result, err
 }

@@ -77,7 +77,7 @@ func (a *attempt) admit() error {
 
 // openStream returns the context of the stream, which is also that of all reading.
 func (a *attempt) openStream() (ctx context.Context) {
-	meta := a.plan.meta(a.job.File, a.note)
+	meta := a.plan.meta(&a.job.File, a.note)
 	meta.Parser, meta.Generation = a.parser, a.item.Generation
 	ctx, a.cancel = context.WithCancel(a.times.working)
 	a.stream = a.Sinks[a.item.Sink].Open(ctx, sink.Delivery{
@@ -96,8 +96,7 @@ func (a *attempt) openRecords(ctx context.Context) (err error) {
 	if !a.job.Decoded {
 		a.hash = newHasher(a.item)
 	}
-	file := a.job.File
-	file.Open = a.hash.watch(file.Open)
-	a.records, err = a.plan.open(ctx, file, a.item.Checkpoint.Position, a.note)
+	a.job.Open = a.hash.watch(a.job.Open)
+	a.records, err = a.plan.open(ctx, &a.job.File, a.item.Checkpoint.Position, a.note)
 	return err
 }

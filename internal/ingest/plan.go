@@ -52,7 +52,7 @@ func newPlan(settings Settings) (*plan, error) {
 }
 
 // forFile returns the plan for one reading of one file.
-func (p plan) forFile(file drop.File) *plan {
+func (p plan) forFile(file *drop.File) *plan {
 	p.chain = p.chain.For(file.Modified)
 	return &p
 }

@@ -60,7 +60,7 @@ func (a *attempt) choosePlan(item *ledger.Item, source *Source) error {
 	if err != nil {
 		return err
 	}
-	a.plan = today.forFile(a.job.File)
+	a.plan = today.forFile(&a.job.File)
 	if item.Settings != nil || item.Replay != "" {
 		err = a.joinStored(item, today)
 	} else {

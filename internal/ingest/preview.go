@@ -31,30 +31,30 @@ func NewPreview(settings Settings, secrets option.SecretStore, out io.Writer, lo
 
 // Print prints file's events until limit have been printed in all.
 func (p *Preview) Print(ctx context.Context, file drop.File, limit int64) error {
-	plan, log := p.plan.forFile(file), p.log.With("path", file.Path)
+	plan, log := p.plan.forFile(&file), p.log.With("path", file.Path)
 	warn := func(note string) { log.Warn(note) }
 	if err := plan.chain.Load(ctx, p.secrets); err != nil {
 		return err
 	}
 	if file.Size >= 0 { // a pipe can be read only once, and is checked at its end
-		if _, err := plan.confirm(ctx, file, file.Start, warn); err != nil {
+		if _, err := plan.confirm(ctx, &file, file.Start, warn); err != nil {
 			return err
 		}
 	}
 	if plan.AllOrNothing {
-		if _, err := plan.checkAll(ctx, file, file.Start, func(*event.Record) string { return "" }); err != nil {
+		if _, err := plan.checkAll(ctx, &file, file.Start, func(*event.Record) string { return "" }); err != nil {
 			return err
 		}
 	}
-	records, err := plan.open(ctx, file, file.Start, func(note string) { log.Info(note) })
+	records, err := plan.open(ctx, &file, file.Start, func(note string) { log.Info(note) })
 	if err != nil {
 		return err
 	}
 	defer records.Close()
-	p.out.Begin(plan.meta(file, warn))
+	p.out.Begin(plan.meta(&file, warn))
 	counts, err := p.print(plan, records, log, limit-p.Counts.Delivered)
 	if errors.Is(err, io.EOF) {
-		err = errors.Join(plan.chain.Confirm(warn), plan.checkFilters(file, counts.Delivered == 0, warn))
+		err = errors.Join(plan.chain.Confirm(warn), plan.checkFilters(&file, counts.Delivered == 0, warn))
 	}
 	counts.Marked = p.out.Marked()
 	if counts.Marked > 0 {

@@ -21,7 +21,7 @@ const doubtRecords = 100_000
 
 // confirm reads on until it has seen each field that must be removed, which usually takes one
 // record. It fails a file that shows one to be misspelt, and returns how far it came.
-func (p *plan) confirm(ctx context.Context, file drop.File, from event.Position, note func(string)) (event.Position, error) {
+func (p *plan) confirm(ctx context.Context, file *drop.File, from event.Position, note func(string)) (event.Position, error) {
 	if unconfirmed, _ := p.chain.Unconfirmed(); !unconfirmed {
 		return from, nil
 	}
@@ -57,7 +57,7 @@ func (a *attempt) confirm(ctx context.Context) error {
 		return nil
 	}
 	err := a.check(ctx, func(from event.Position) (event.Position, error) {
-		return a.plan.confirm(ctx, a.job.File, from, a.noteField)
+		return a.plan.confirm(ctx, &a.job.File, from, a.noteField)
 	})
 	a.progress.update(func(item *ledger.Item) { item.Checkpoint.Found = a.plan.chain.Found() })
 	return err

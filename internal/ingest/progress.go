@@ -149,6 +149,9 @@ func (p *progress) save() error {
 	}
 }
 
+// itemCopies spare each write a kilobyte of garbage.
+var itemCopies = sync.Pool{New: func() any { return new(ledger.Item) }}
+
 // write stores the item, unless a write since its last change has done so.
 func (p *progress) write() error {
 	p.saving <- struct{}{}
@@ -158,7 +161,9 @@ func (p *progress) write() error {
 		p.mu.Unlock()
 		return nil
 	}
-	item, rejects := new(p.item), p.rejects
+	item, rejects := itemCopies.Get().(*ledger.Item), p.rejects
+	defer itemCopies.Put(item)
+	*item = p.item
 	item.Checkpoint.Settled = item.Checkpoint.Settled.After(0)
 	p.rejects, p.backlog, p.unsaved = nil, 0, false
 	p.mu.Unlock()

@@ -21,7 +21,7 @@ type records interface {
 }
 
 // open starts to read file's records at a position.
-func (p *plan) open(ctx context.Context, file drop.File, from event.Position, note func(string)) (_ records, err error) {
+func (p *plan) open(ctx context.Context, file *drop.File, from event.Position, note func(string)) (_ records, err error) {
 	if file.Decoded {
 		content, err := file.Open(ctx, from.Offset)
 		if err != nil {
@@ -29,11 +29,11 @@ func (p *plan) open(ctx context.Context, file drop.File, from event.Position, no
 		}
 		return decoded.NewReader(content, from, note), nil
 	}
-	reader := &censored{chain: p.chain}
+	reader, open := &censored{chain: p.chain}, file.Open
 	reader.Reader, err = decode.Open(decode.Input{
 		Name:    file.Path,
 		Size:    file.Offset + file.Size - file.Short,
-		Open:    func(offset int64) (io.ReadCloser, error) { return file.Open(ctx, offset) },
+		Open:    func(offset int64) (io.ReadCloser, error) { return open(ctx, offset) },
 		Note:    func(text string) { note(p.chain.Censor(text)) },
 		Columns: reader.checkColumns,
 	}, p.Decode, from)
@@ -68,7 +68,7 @@ func judge(chain *transform.Chain, rec *event.Record) verdict {
 
 // scan shows each record after from to visit, and sends nothing. It ends at visit's first
 // error, of which io.EOF is none, and returns how far it came.
-func (p *plan) scan(ctx context.Context, file drop.File, from event.Position, visit func(*event.Record) error) (event.Position, error) {
+func (p *plan) scan(ctx context.Context, file *drop.File, from event.Position, visit func(*event.Record) error) (event.Position, error) {
 	records, err := p.open(ctx, file, from, func(string) {})
 	if err != nil {
 		return from, err
@@ -86,7 +86,7 @@ func (p *plan) scan(ctx context.Context, file drop.File, from event.Position, vi
 	return records.Position(), err
 }
 
-func (p *plan) meta(file drop.File, note func(string)) event.Meta {
+func (p *plan) meta(file *drop.File, note func(string)) event.Meta {
 	fields, warning := p.chain.FileFields(file.Fields, file.Path)
 	if warning != "" {
 		note(warning)

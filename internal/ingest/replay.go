@@ -53,7 +53,7 @@ func (a *attempt) takeRedoEncoding(ctx context.Context) error {
 		return nil
 	}
 	return a.check(ctx, func(from event.Position) (event.Position, error) {
-		reached, err := a.plan.scan(ctx, a.job.File, from, func(*event.Record) error { return nil })
+		reached, err := a.plan.scan(ctx, &a.job.File, from, func(*event.Record) error { return nil })
 		if endsRecords(err) || err == nil && reached.Records != at.RedoUntil {
 			note := fmt.Sprintf("encoding %q does not give the same records, so `replay --rejects` did not use it; `replay --all` does", *at.RedoEncoding)
 			a.log(a.item).Warn(note)

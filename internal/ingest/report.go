@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"context"
 	"log/slog"
 	"slices"
 
@@ -57,20 +58,27 @@ func (w *Worker) report(job *Job, item *ledger.Item) {
 	case item.State == ledger.Skipped:
 		w.log(item).Info("file skipped", "reason", item.Error)
 	case item.State == ledger.Done && item.File.Stream == "":
-		w.Log.Info("file delivered", about(item, "delivered", counts.Delivered, "filtered", counts.Filtered)...)
+		w.logDelivered(item)
 	}
+}
+
+// logDelivered runs for nearly every file, so it takes the way that makes no garbage.
+func (w *Worker) logDelivered(item *ledger.Item) {
+	counts := &item.Checkpoint.Counts
+	attrs := append(about(make([]slog.Attr, 0, 6), item), slog.Int64("delivered", counts.Delivered), slog.Int64("filtered", counts.Filtered))
+	w.Log.LogAttrs(context.Background(), slog.LevelInfo, "file delivered", attrs...)
 }
 
 func (w *Worker) log(item *ledger.Item) *slog.Logger {
-	return w.Log.With(about(item)...)
+	return slog.New(w.Log.Handler().WithAttrs(about(nil, item)))
 }
 
-func about(item *ledger.Item, more ...any) []any {
-	attributes := []any{"source", item.File.Source, "host", item.File.Host, "path", item.File.Path}
+func about(attrs []slog.Attr, item *ledger.Item) []slog.Attr {
+	attrs = append(attrs, slog.String("source", item.File.Source), slog.String("host", item.File.Host), slog.String("path", item.File.Path))
 	if item.OneOfSeveral() {
-		attributes = append(attributes, "sink", item.Sink)
+		attrs = append(attrs, slog.String("sink", item.Sink))
 	}
-	return append(attributes, more...)
+	return attrs
 }
 
 // oncePerSource is for a warning that each segment of a followed file would repeat.

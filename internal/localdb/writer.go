@@ -7,7 +7,6 @@ import (
 	"errors"
 	"iter"
 	"runtime"
-	"slices"
 	"sync"
 )
 
@@ -26,7 +25,8 @@ type Tx struct {
 	values []driver.NamedValue
 }
 
-// Exec runs a statement, and returns the number of rows that it changed.
+// Exec runs a statement, and returns the number of rows that it changed. In one that is run
+// often, write ? and not ?1: the driver makes garbage for each parameter with a number.
 func (tx *Tx) Exec(query string, args ...any) (changed int64, err error) {
 	tx.values = tx.values[:0]
 	for i, arg := range args {
@@ -75,16 +75,21 @@ func (tx *Tx) Rows(query string, args ...any) iter.Seq2[*sql.Rows, error] {
 // writer owns the one connection that writes. While it waits for the disk, the
 // next group of changes gathers.
 type writer struct {
-	tx       Tx
-	requests chan request
-	// closed asks the writer to stop, and stopped says that it has.
-	closed, stopped <-chan struct{}
-	close           func() error
+	tx Tx
+
+	mu      sync.Mutex
+	waiting []*group
+	closed  bool
+	// wake has a value when waiting or closed has changed.
+	wake  chan struct{}
+	close func() error
 }
 
-type request struct {
-	change func(*Tx) error
-	done   chan error
+// group is the changes that share a commit. Each has its result in errs once done is closed.
+type group struct {
+	changes []func(*Tx) error
+	errs    []error
+	done    chan struct{}
 }
 
 func newWriter(pool *sql.DB) (*writer, error) {
@@ -92,15 +97,14 @@ func newWriter(pool *sql.DB) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	closed, stopped := make(chan struct{}), make(chan struct{})
-	w := &writer{requests: make(chan request, maxGroup), closed: closed, stopped: stopped}
+	w, stopped := &writer{wake: make(chan struct{}, 1)}, make(chan struct{})
 	w.tx = Tx{conn: conn, statements: newStatements(conn.PrepareContext), writes: map[string]driver.Stmt{}}
 	go func() {
 		w.run()
 		close(stopped)
 	}()
 	w.close = sync.OnceValue(func() error {
-		close(closed)
+		w.update(func() { w.closed = true })
 		<-stopped
 		for _, statement := range w.tx.statements.byQuery {
 			if statement != nil {
@@ -115,68 +119,71 @@ func newWriter(pool *sql.DB) (*writer, error) {
 	return w, nil
 }
 
+func (w *writer) update(change func()) {
+	w.mu.Lock()
+	change()
+	w.mu.Unlock()
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
 func (w *writer) do(ctx context.Context, change func(*Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	r := request{change, make(chan error, 1)}
-	select {
-	case w.requests <- r:
-	case <-w.stopped:
+	var g *group
+	var place int
+	w.update(func() {
+		if w.closed {
+			return
+		}
+		if n := len(w.waiting); n == 0 || len(w.waiting[n-1].changes) == maxGroup {
+			w.waiting = append(w.waiting, &group{done: make(chan struct{})})
+		}
+		g = w.waiting[len(w.waiting)-1]
+		place, g.changes = len(g.changes), append(g.changes, change)
+	})
+	if g == nil {
+		return errClosed
 	}
-	select {
-	case err := <-r.done:
-		return err
-	case <-w.stopped:
-	}
-	if len(r.done) > 0 {
-		return <-r.done
-	}
-	return errClosed
+	<-g.done
+	return g.errs[place]
 }
 
 func (w *writer) run() {
-	var group []request
-	for {
-		select {
-		case first := <-w.requests:
-			runtime.Gosched() // callers that are about to write join this commit
-			group = w.gather(append(group[:0], first))
-			w.commit(group)
-			clear(group)
-		case <-w.closed:
-			return
+	for closed := false; !closed; {
+		<-w.wake
+		runtime.Gosched() // callers that are about to write join this commit
+		w.mu.Lock()
+		groups := w.waiting
+		w.waiting, closed = nil, w.closed
+		w.mu.Unlock()
+		for _, g := range groups {
+			w.commit(g)
 		}
 	}
 }
 
-func (w *writer) gather(group []request) []request {
-	for len(group) < maxGroup {
-		select {
-		case r := <-w.requests:
-			group = append(group, r)
-		default:
-			return group
-		}
-	}
-	return group
-}
-
-// commit answers every request. One that fails is left out, and the others run again.
-func (w *writer) commit(group []request) {
-	failed, err := w.try(group)
+// commit answers every change. One that fails is left out, and the others run again.
+func (w *writer) commit(g *group) {
+	defer close(g.done)
+	g.errs = make([]error, len(g.changes))
+	failed, err := w.try(g)
 	for failed >= 0 {
-		group[failed].done <- err
-		group = slices.Delete(group, failed, failed+1)
-		failed, err = w.try(group)
+		g.errs[failed] = err
+		failed, err = w.try(g)
 	}
-	for _, r := range group {
-		r.done <- err
+	for i := range g.errs {
+		if g.errs[i] == nil {
+			g.errs[i] = err
+		}
 	}
 }
 
 // try runs a group in one transaction. failed is the index of a change that failed, or -1.
-func (w *writer) try(group []request) (failed int, err error) {
+func (w *writer) try(g *group) (failed int, err error) {
 	if _, err := w.tx.Exec("BEGIN IMMEDIATE"); err != nil {
 		return -1, err
 	}
@@ -185,8 +192,11 @@ func (w *writer) try(group []request) (failed int, err error) {
 			_, _ = w.tx.Exec("ROLLBACK") // fails where SQLite has rolled back already
 		}
 	}()
-	for i, r := range group {
-		if err := r.change(&w.tx); err != nil {
+	for i, change := range g.changes {
+		if g.errs[i] != nil {
+			continue
+		}
+		if err := change(&w.tx); err != nil {
 			return i, err
 		}
 	}

@@ -37,7 +37,7 @@ func VerdictOn(err error) queue.Verdict {
 
 // HandOver calls the Handler. If that fails because the file could not be read, the
 // error is the file's own; any other is a refusal.
-func (l *Loop) HandOver(ctx context.Context, file drop.File, t *Pending) (drop.Outcome, error) {
+func (l *Loop) HandOver(ctx context.Context, file *drop.File, t *Pending) (drop.Outcome, error) {
 	run := &running{version: file.Version}
 	l.Counters.run(t, run)
 	defer l.Counters.run(t, nil)

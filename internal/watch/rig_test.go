@@ -87,7 +87,8 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) handle(ctx context.Context, file drop.File) (drop.Outcome, error) {
+func (r *rig) handle(ctx context.Context, given *drop.File) (drop.Outcome, error) {
+	file := *given
 	r.mu.Lock()
 	p := r.progress[file.ID()]
 	if p == nil {

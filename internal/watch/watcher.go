@@ -24,7 +24,7 @@ import (
 // Handler takes one version to S3 or to the sink. It is called concurrently, and must
 // be idempotent for a drop.Version. An error means that it is to be called again later,
 // unless the error wraps drop.ErrGone. With no error, the outcome is final.
-type Handler func(ctx context.Context, file drop.File) (drop.Outcome, error)
+type Handler func(ctx context.Context, file *drop.File) (drop.Outcome, error)
 
 // DefaultSmallFiles is as many as fit in 64 MB while they wait for a sink.
 const DefaultSmallFiles = 384

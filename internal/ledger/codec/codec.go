@@ -4,6 +4,7 @@
 package codec
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -35,7 +36,10 @@ type storedPage struct {
 }
 
 // MarshalItem returns item as JSON.
-func MarshalItem(item *ledger.Item) ([]byte, error) {
+func MarshalItem(item *ledger.Item) ([]byte, error) { return AppendItem(nil, item) }
+
+// AppendItem is MarshalItem for a caller that reuses its memory.
+func AppendItem(dst []byte, item *ledger.Item) ([]byte, error) {
 	stored := storedItems.Get().(*storedItem)
 	defer storedItems.Put(stored)
 	stored.Item = *item
@@ -49,7 +53,9 @@ func MarshalItem(item *ledger.Item) ([]byte, error) {
 		modified = time.Unix(0, modified.UnixNano()).UTC()
 	}
 	stored.File.Modified = modified
-	return json.Marshal(stored)
+	out := bytes.NewBuffer(dst)
+	err := json.NewEncoder(out).Encode(stored)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
 // UnmarshalItem undoes MarshalItem.

@@ -35,10 +35,6 @@ func mergedIn(tx *localdb.Tx, stream drop.ID) (text string, err error) {
 // Merge implements ledger.Store.
 func (s *Store) Merge(ctx context.Context, parts []ledger.Item, whole ledger.Item, span event.Range) error {
 	const remove = `DELETE FROM items WHERE ` + isItem + ` AND token = ?5 AND serial = ?6`
-	args, err := rowOf(&whole)
-	if err != nil {
-		return err
-	}
 	stream, _, _ := codec.SegmentOf(whole.ID())
 	return s.db.Write(ctx, func(tx *localdb.Tx) error {
 		for _, part := range parts {
@@ -46,7 +42,11 @@ func (s *Store) Merge(ctx context.Context, parts []ledger.Item, whole ledger.Ite
 				return err
 			}
 		}
-		if err := mustChange(tx.Exec(create, args...)); err != nil {
+		args, err := s.rowOf(&whole)
+		if err == nil {
+			err = mustChange(tx.Exec(create, args...))
+		}
+		if err != nil {
 			return err
 		}
 		merged, err := mergedIn(tx, stream)

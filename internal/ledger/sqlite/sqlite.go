@@ -45,7 +45,12 @@ func schema() localdb.Schema {
 }
 
 // Store is a ledger.Store. Several processes may have one file open.
-type Store struct{ db *localdb.DB }
+type Store struct {
+	db *localdb.DB
+	// row and text are reused by each write, of which one runs at a time.
+	row  []any
+	text []byte
+}
 
 // Open opens the ledger at path, and creates it if need be.
 func Open(path string) (*Store, error) { return open(localdb.Open, path) }
@@ -58,7 +63,7 @@ func open(how func(string, localdb.Schema) (*localdb.DB, error), path string) (*
 	if err != nil {
 		return nil, fmt.Errorf("opening the ledger: %w", err)
 	}
-	return &Store{db}, nil
+	return &Store{db: db}, nil
 }
 
 // Close closes the file.
@@ -87,26 +92,29 @@ func (s *Store) Get(ctx context.Context, id drop.ID) (ledger.Item, error) {
 }
 
 const (
-	assign   = `SET token = ?5, serial = ?6, modified = ?7, state = ?8, due = ?9, rejected = ?10, item = CAST(?11 AS TEXT)`
-	isWriter = `token = ?5 AND serial <= ?6`
+	content  = `(token, serial, modified, state, due, rejected, item)`
+	isWriter = `token = ?1 AND serial <= ?2`
 
-	create  = `INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, CAST(?11 AS TEXT)) ON CONFLICT DO UPDATE ` + assign + ` WHERE ` + isWriter
-	replace = `UPDATE items ` + assign + ` WHERE ` + isItem + ` AND (token = ?12 AND serial = ?13 OR ` + isWriter + `)`
+	create = `INSERT INTO items (token, serial, modified, state, due, rejected, item, path, source, host, version)
+		VALUES (?, ?, ?, ?, ?, ?, CAST(? AS TEXT), ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ` + content + ` =
+		(excluded.token, excluded.serial, excluded.modified, excluded.state, excluded.due, excluded.rejected, excluded.item) WHERE ` + isWriter
+	replace = `UPDATE items SET ` + content + ` = (?, ?, ?, ?, ?, ?, CAST(? AS TEXT))
+		WHERE path = ? AND source = ? AND host = ? AND version = ? AND (token = ? AND serial = ? OR ` + isWriter + `)`
 )
 
 // Swap implements ledger.Store.
 func (s *Store) Swap(ctx context.Context, was ledger.Stamp, item *ledger.Item) error {
 	var changed int64
 	err := s.db.Write(ctx, func(tx *localdb.Tx) (err error) {
-		changed, err = swap(tx, was, item)
+		changed, err = s.swap(tx, was, item)
 		return err
 	})
 	return mustChange(changed, err)
 }
 
 // swap encodes the item within the write. That takes a deep stack, which hundreds of waiting callers would each keep.
-func swap(tx *localdb.Tx, was ledger.Stamp, item *ledger.Item) (changed int64, err error) {
-	args, err := rowOf(item)
+func (s *Store) swap(tx *localdb.Tx, was ledger.Stamp, item *ledger.Item) (changed int64, err error) {
+	args, err := s.rowOf(item)
 	switch {
 	case err != nil:
 		return 0, err
@@ -121,16 +129,17 @@ func swap(tx *localdb.Tx, was ledger.Stamp, item *ledger.Item) (changed int64, e
 	return tx.Exec(create, args...)
 }
 
-// rowOf gives the parameters of create.
-func rowOf(item *ledger.Item) ([]any, error) {
-	data, err := codec.MarshalItem(item)
+// rowOf gives the parameters of create, and may be called only within a write.
+func (s *Store) rowOf(item *ledger.Item) (_ []any, err error) {
+	s.text, err = codec.AppendItem(s.text[:0], item)
 	var due any
 	if !item.Due.IsZero() {
 		due = item.Due.UnixMilli()
 	}
 	id := item.ID()
-	return append(make([]any, 0, 13), id.PathHash, id.Source, id.Host, id.Version, item.Stamp.Token, item.Stamp.Serial,
-		item.File.Modified.Unix(), string(item.State), due, item.Checkpoint.Counts.Rejected, data), err
+	s.row = append(s.row[:0], item.Stamp.Token, item.Stamp.Serial, item.File.Modified.Unix(), string(item.State), due,
+		item.Checkpoint.Counts.Rejected, s.text, id.PathHash, id.Source, id.Host, id.Version)
+	return s.row, err
 }
 
 // PutRejects implements ledger.Store.

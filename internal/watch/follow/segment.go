@@ -124,7 +124,7 @@ func (sg *segment) handOver(ctx context.Context) (drop.Outcome, error) {
 			return drop.Waiting, err
 		}
 	}
-	return f.HandOver(ctx, file, sg.pending)
+	return f.HandOver(ctx, &file, sg.pending)
 }
 
 func (sg *segment) Ran(err error) queue.Verdict {

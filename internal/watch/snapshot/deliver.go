@@ -23,15 +23,21 @@ func (s *snapshots) deliver(ctx context.Context, r *state.Record, open drop.Open
 	if vanished {
 		open = openGone
 	}
-	file := drop.File{Version: r.Version, SHA256: r.SHA256(), Open: open}
-	if content.IsXXH3(r.Hash) && s.Scanner != nil {
-		file.XXH3, file.Hashed = r.Hash, func(sha256 string) { r.Hashed = sha256 }
-	}
+	file := s.fileOf(r, open)
 	outcome, err := s.HandOver(ctx, file, p)
 	if err == nil && file.XXH3 != "" && r.Hashed == "" {
 		_ = file.HashFirst(ctx) // the Handler did not read it all; if it is gone, the XXH3 stays
 	}
 	return s.saveOutcome(ctx, r, outcome, err, vanished, resumed)
+}
+
+// fileOf has the Handler tell r the SHA-256 that it lacks.
+func (s *snapshots) fileOf(r *state.Record, open drop.Opener) *drop.File {
+	file := &drop.File{Version: r.Version, SHA256: r.SHA256(), Open: open}
+	if content.IsXXH3(r.Hash) && s.Scanner != nil {
+		file.XXH3, file.Hashed = r.Hash, func(sha256 string) { r.Hashed = sha256 }
+	}
+	return file
 }
 
 func (s *snapshots) saveOutcome(ctx context.Context, r *state.Record, outcome drop.Outcome, err error, vanished, resumed bool) error {
