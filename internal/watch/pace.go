@@ -31,6 +31,7 @@ type Pace struct {
 }
 
 func (p *Pace) plan(start time.Time, cost time.Duration) {
+	first := !p.planned
 	p.planned, p.latest = true, time.Time{}
 	if p.once {
 		p.soonest = start.Add(max(shortestPause, cost))
@@ -39,6 +40,9 @@ func (p *Pace) plan(start time.Time, cost time.Duration) {
 		p.soonest = start.Add(max(min(shortestPause, p.poll), busy))
 		p.latest = start.Add(max(p.poll, idlePause*cost))
 		p.nextPeek = start.Add(max(p.poll, busy))
+	}
+	if first { // the files that were there at the start wait only for the second scan
+		p.soonest = start
 	}
 }
 

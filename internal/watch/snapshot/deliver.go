@@ -23,18 +23,30 @@ func (s *snapshots) deliver(ctx context.Context, r *state.Record, open drop.Open
 	if vanished {
 		open = openGone
 	}
-	file := s.fileOf(r, open)
-	outcome, err := s.HandOver(ctx, file, p)
-	if err == nil && file.XXH3 != "" && r.Hashed == "" {
-		_ = file.HashFirst(ctx) // the Handler did not read it all; if it is gone, the XXH3 stays
+	outcome, err := s.HandOver(ctx, s.fileOf(r, open), p)
+	if err == nil && !vanished {
+		s.finishHash(ctx, r)
 	}
 	return s.saveOutcome(ctx, r, outcome, err, vanished, resumed)
+}
+
+// finishHash is for a file that has ended without being read to its end. One that is gone keeps its XXH3.
+func (s *snapshots) finishHash(ctx context.Context, r *state.Record) {
+	if !content.IsXXH3(r.Hash) || r.Hashed != "" {
+		return
+	}
+	if f, err := s.storage.Opener(*r)(ctx, 0); err == nil {
+		defer f.Close()
+		if sums, _ := content.Sum(ctx, f); sums.Match(r.Hash) {
+			r.Hashed = sums.SHA256
+		}
+	}
 }
 
 // fileOf has the Handler tell r the SHA-256 that it lacks.
 func (s *snapshots) fileOf(r *state.Record, open drop.Opener) *drop.File {
 	file := &drop.File{Version: r.Version, SHA256: r.SHA256(), Open: open}
-	if content.IsXXH3(r.Hash) && s.Scanner != nil {
+	if content.IsXXH3(r.Hash) {
 		file.XXH3, file.Hashed = r.Hash, func(sha256 string) { r.Hashed = sha256 }
 	}
 	return file
