@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -21,6 +22,9 @@ import (
 // maxPacking is how many frames are compressed at once, which is faster than most networks.
 // Each takes a few times its size in memory.
 const maxPacking = 4
+
+// SlowRead is how long the reading of one file may keep others waiting for memory. Its share may hang.
+const SlowRead = 5 * time.Second
 
 // Packer turns files into objects. It is safe for concurrent use.
 type Packer struct {
@@ -194,20 +198,20 @@ func (m *frameMaker) next() ([]byte, error) {
 // as that is done, so an upload that stalls holds none.
 func (m *frameMaker) start() error {
 	size := min(m.left, frameSize)
-	large := size > smallFrame
+	large, freeSlot := size > smallFrame, func() {}
 	if large {
 		select {
 		case m.slots <- struct{}{}:
 		case <-m.ctx.Done():
 			return m.ctx.Err()
 		}
+		freeSlot = sync.OnceFunc(func() { <-m.slots })
+		defer time.AfterFunc(SlowRead, freeSlot).Stop()
 	}
 	buffer := getBuffer(size)[:size]
 	release := func() {
 		putBuffer(buffer)
-		if large {
-			<-m.slots
-		}
+		freeSlot()
 	}
 	n, err := m.fill(buffer)
 	if err != nil || n == 0 {

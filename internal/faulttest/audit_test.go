@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snapship/snapship/internal/drop/droptest"
 	"github.com/snapship/snapship/internal/event"
 	"github.com/snapship/snapship/internal/ledger"
 )
@@ -128,6 +129,9 @@ func (to *platform) auditReceipt(f *file, generation int, p pass) {
 	}
 	if item.State != state || item.Checkpoint.Counts != counts {
 		to.t.Errorf("%s is %s (%s) with %+v; want %s with %+v", f.name, item.State, item.Error, item.Checkpoint.Counts, state, counts)
+	}
+	if sum := droptest.Hashed("", f.content).SHA256; f.Stream == "" && state == ledger.Done && item.SHA256 != sum {
+		to.t.Errorf("%s has the SHA-256 %q, want %s", f.name, item.SHA256, sum)
 	}
 
 	var stored event.Ranges

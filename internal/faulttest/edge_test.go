@@ -145,8 +145,9 @@ func (w *world) watch(ctx context.Context, f *file, dataDirectory string) {
 }
 
 // awaitDelivery leaves a file to the processes of `snapship run`, and tells how it ended.
-func (w *world) awaitDelivery(ctx context.Context, file drop.File) (drop.Outcome, error) {
-	w.offered.Store(file.ID(), file)
+func (w *world) awaitDelivery(ctx context.Context, file *drop.File) (drop.Outcome, error) {
+	file.Hashed = nil // those processes may outlive this call
+	w.offered.Store(file.ID(), *file)
 	for ; ctx.Err() == nil; time.Sleep(10 * time.Second) {
 		switch item, err := w.table.Get(ctx, file.ID()); {
 		case err != nil || !item.Ended():

@@ -124,6 +124,8 @@ func (w *world) newFile(extension string, records int) *file {
 		f.followsOn()
 	} else {
 		f.external = !w.local && w.oneIn(3)
+		f.File, _ = droptest.Large(f.Path, f.content) // so that its SHA-256 is computed through all the faults
+		f.Hashed = nil
 	}
 	f.Source = source
 	w.files = append(w.files, f)

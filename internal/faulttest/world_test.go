@@ -132,13 +132,13 @@ func (w *world) drop(f *file) {
 	case w.local:
 		w.offered.Store(f.ID(), f.File)
 	default:
-		_, err = w.ship(w.t.Context(), f.File)
+		_, err = w.ship(w.t.Context(), &f.File)
 	}
 	w.must(err)
 }
 
-func (w *world) ship(ctx context.Context, file drop.File) (drop.Outcome, error) {
-	return ship.New(w.bucket, ship.Options{Bucket: bucketName}).Ship(ctx, file)
+func (w *world) ship(ctx context.Context, file *drop.File) (drop.Outcome, error) {
+	return ship.New(w.bucket, ship.Options{Bucket: bucketName}).Ship(ctx, *file)
 }
 
 // keepUpTraffic drops a small file if the platform refuses all that is left of another.

@@ -56,7 +56,7 @@ func (a *attempt) awaitSmallReader(ctx context.Context) error {
 
 // readerPlaces lets fewer local files be read at once than objects, whose readers mostly wait for their store.
 func (a *attempt) readerPlaces() int64 {
-	if a.job.Host == "" {
+	if a.job.Host == "" { // an object in a bucket has none
 		return 1
 	}
 	return 4

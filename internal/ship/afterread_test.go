@@ -39,13 +39,13 @@ func TestAfterReadActsThoughTheUploadWasNeverRecorded(t *testing.T) {
 	must(os.WriteFile(path, []byte("one\n"), 0o600))
 
 	ctx, kill := context.WithCancel(t.Context())
-	afterKill := pass(ctx, func(ctx context.Context, file drop.File) (drop.Outcome, error) {
-		_, _ = r.shipper.Ship(ctx, file)
+	afterKill := pass(ctx, func(ctx context.Context, file *drop.File) (drop.Outcome, error) {
+		_, _ = r.shipper.Ship(ctx, *file)
 		kill()
 		return drop.Waiting, ctx.Err()
 	})
 	r.holds([]byte("one\n"))
-	if afterRestart := pass(t.Context(), r.shipper.Ship); !afterKill || afterRestart {
+	if afterRestart := pass(t.Context(), func(ctx context.Context, file *drop.File) (drop.Outcome, error) { return r.shipper.Ship(ctx, *file) }); !afterKill || afterRestart {
 		t.Errorf("the file is there after the kill: %v, and after the restart: %v", afterKill, afterRestart)
 	}
 	r.holds([]byte("one\n"))

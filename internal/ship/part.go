@@ -6,6 +6,8 @@ import (
 	"context"
 	"io"
 	"time"
+
+	"github.com/snapship/snapship/internal/drop"
 )
 
 const (
@@ -14,8 +16,6 @@ const (
 	maxParts = 2
 	// smallPart is the size up to which a part has memory of its own, and so waits for no other.
 	smallPart = 1 << 20
-	// slowRead is how long the making of a part may keep other uploads waiting.
-	slowRead = 5 * time.Second
 )
 
 // part is a piece of an object, or all of it. Its data is valid until release is called.
@@ -54,7 +54,7 @@ func (free partBuffers) read(ctx context.Context, object io.Reader, size int64) 
 	if room := int(size) + bytes.MinRead; cap(buffer) != room { // with the read that finds the end
 		buffer = make([]byte, 0, room)
 	}
-	replace := time.AfterFunc(slowRead, func() { free <- nil })
+	replace := time.AfterFunc(drop.SlowRead, func() { free <- nil })
 	p, err := readPart(buffer, object, size)
 	if inTime := replace.Stop(); inTime {
 		p.release = func() { free <- buffer }

@@ -395,19 +395,31 @@ func TestAllUploadsTogetherHoldTwoParts(t *testing.T) {
 	})
 }
 
+// hangingIn is a file whose reading stops in the middle, until back is closed.
+func hangingIn(content []byte, back <-chan struct{}) drop.File {
+	file := droptest.File("/a", content)
+	file.Open = func(context.Context, int64) (io.ReadCloser, error) {
+		wait := readerFunc(func([]byte) (int, error) { <-back; return 0, io.EOF })
+		return io.NopCloser(io.MultiReader(bytes.NewReader(content[:len(content)/2]), wait, bytes.NewReader(content[len(content)/2:]))), nil
+	}
+	return file
+}
+
 func TestFilesOnAHungShareDoNotKeepOthersFromBeingUploaded(t *testing.T) {
 	overLink(t, func(t *testing.T, shipper *ship.Shipper, _ *link) {
 		back := make(chan struct{})
 		var hung sync.WaitGroup
-		for range 3 {
+		files := slices.Repeat([]drop.File{endingIn(large(), func() error { <-back; return io.EOF })}, 3)
+		files = append(files, slices.Repeat([]drop.File{hangingIn(droptest.Noise(500<<10), back)}, 8)...)
+		for _, file := range files {
 			hung.Go(func() {
-				if _, err := shipper.Ship(t.Context(), endingIn(large(), func() error { <-back; return io.EOF })); err != nil {
+				if _, err := shipper.Ship(t.Context(), file); err != nil {
 					t.Error(err)
 				}
 			})
 		}
 		time.Sleep(time.Minute)
-		if _, err := shipper.Ship(t.Context(), droptest.File("/b.gz", large())); err != nil {
+		if _, err := shipper.Ship(t.Context(), droptest.File("/b.log", droptest.Noise(6<<20))); err != nil {
 			t.Error(err)
 		}
 		close(back)
