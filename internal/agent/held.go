@@ -73,7 +73,7 @@ func (s *State) Reship(ctx context.Context, opts Options, item ledger.Item, what
 	}
 	defer held.Close()
 	file := opts.fileOf(item, open)
-	file.SHA256 = item.SHA256
+	file.SHA256, file.XXH3 = item.SHA256, item.XXH3
 	outcome, err := opts.newShipper(held).Replay(ctx, file, item, what)
 	if err == nil && (outcome == drop.Failed || outcome == drop.Rejected) {
 		return errors.New("some of it is still held back; `snapship status` says why")

@@ -113,9 +113,9 @@ func (p *pipeline) dismissed(ctx context.Context, v drop.Version) bool {
 	return err == nil && item.State == ledger.Dismissed
 }
 
-func (p *pipeline) delivered(ctx context.Context, v drop.Version, sha256 string) bool {
+func (p *pipeline) delivered(ctx context.Context, v drop.Version, hash string) bool {
 	item, err := p.items.Get(ctx, p.routes.itemID(v))
-	return err == nil && item.Clean() && item.SHA256 == sha256
+	return err == nil && item.Clean() && (item.SHA256 == hash || item.XXH3 == hash)
 }
 
 // listOneAtATime is the handler of a dry run.

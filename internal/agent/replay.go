@@ -144,6 +144,9 @@ func (p *pipeline) replayOne(ctx context.Context, finder *trackers.Finder, item 
 	}
 	job := ingest.Job{File: p.opts.fileOf(item, open)}
 	job.Resume(&item)
+	if item.SHA256 == "" && item.XXH3 == "" && item.File.Host != "" { // no checkpoint is to be without a hash of its file
+		_ = job.HashFirst(ctx) // the delivery says what is wrong
+	}
 	result, err := p.deliver(ctx, &job)
 	if err = cmp.Or(err, result.Err()); err != nil {
 		p.opts.Log.Warn("replay is waiting", "path", item.File.Path, "error", err)

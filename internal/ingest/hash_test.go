@@ -38,6 +38,32 @@ func TestALargeFileGetsItsSHA256AlsoIfItsRecordsEndEarly(t *testing.T) {
 	}
 }
 
+// An item has no XXH3 if a replay of a skipped file made it.
+func TestALargeFileIsComparedWithAnItemThatHasNoXXH3(t *testing.T) {
+	first, ids := table(600, 4000)
+	f := func(finished bool, offered string) {
+		t.Helper()
+		r := newRig(t, "a.csv", "")
+		r.sink.MaxBatchSize = 200_000
+		r.job.File = droptest.Hashed("/a.csv", []byte(first))
+		r.interrupt()
+		if finished {
+			r.deliver(t.Context())
+		}
+		want := len(ids)
+		if offered != first {
+			want += len(r.Values("id"))
+		}
+		r.job.File, _ = droptest.Large("/a.csv", []byte(offered))
+		equal(t, "hash", r.deliver(t.Context()).Item.SHA256, sha256Of(offered))
+		equal(t, "events", len(r.Values("id")), want)
+	}
+	for _, finished := range []bool{false, true} {
+		f(finished, first)
+		f(finished, strings.Replace(first, "xx", "xy", 1))
+	}
+}
+
 // Only a host that has lost its state offers such a file.
 func TestOtherBytesNeverGoOnFromTheCheckpointOfALargeFile(t *testing.T) {
 	first, ids := table(600, 4000)

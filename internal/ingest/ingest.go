@@ -79,6 +79,9 @@ func (w *Worker) deliver(ctx context.Context, job *Job) (Result, error) {
 
 	times, cancel := w.clock.schedule(ctx, w.Exclusive)
 	defer cancel()
+	if err := w.makeComparable(times.working, job); err != nil {
+		return Result{}, err
+	}
 	if job.Skip != "" {
 		if result, err := w.skip(times.saving, job); !errors.Is(err, ledger.ErrConflict) {
 			return result, err

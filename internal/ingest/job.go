@@ -52,10 +52,6 @@ func (j *Job) newItem() *ledger.Item {
 // itemID keeps a whole Item out of Deliver's stack frame, of which small files hold hundreds.
 func (j *Job) itemID() drop.ID { return j.newItem().ID() }
 
-// revision tells the job's bytes from others under the same mtime and size. Only an edge host
-// that has lost its state offers such bytes.
-func (j *Job) revision() string { return cmp.Or(j.XXH3, j.SHA256)[:32] }
-
 // Result is what Deliver did.
 type Result struct {
 	Outcome drop.Outcome

@@ -31,6 +31,9 @@ func (w *Worker) Split(ctx context.Context, job Job) ([]Job, error) {
 	if len(sinks) < 2 || job.ExtraSink != "" {
 		return []Job{job}, nil
 	}
+	if err := w.makeComparable(ctx, &job); err != nil {
+		return nil, err
+	}
 	first, err := w.Ledger.Get(ctx, job.ID())
 	isNew := errors.Is(err, ledger.ErrNotFound)
 	switch {

@@ -37,14 +37,14 @@ func (s *Shipper) shipDecoded(ctx context.Context, edge *ingest.Edge, file drop.
 		if err := file.HashFirst(ctx); err != nil {
 			return drop.Waiting, err
 		}
-		file.XXH3 = ""
 	}
 	out, report := edge.Decode(file, records)
 	outcome, err := s.ship(ctx, out)
 	if err != nil || file.Gap != "" {
 		return outcome, err
 	}
-	held.File, held.Start, held.SHA256, held.Settings = file.Version, file.Start, file.SHA256, s.opts.Sources[file.Source].Framing()
+	held.SHA256, held.XXH3 = file.SHA256, file.XXH3
+	held.File, held.Start, held.Settings = file.Version, file.Start, s.opts.Sources[file.Source].Framing()
 	held.Dismissal = ledger.Dismissal{}
 	held.State, held.Error, held.Checkpoint.Counts, held.Finished = ledger.Done, "", report.Counts, time.Now()
 	held.Checkpoint.Counts.Delivered = 0 // which only the cloud can tell
@@ -89,7 +89,9 @@ func (s *Shipper) Replay(ctx context.Context, file drop.File, held ledger.Item, 
 		if err != nil {
 			return outcome, err
 		}
-		return outcome, s.hold(ctx, ledger.Item{File: held.File, SHA256: file.SHA256, State: ledger.Done, Started: held.Started, Finished: time.Now()})
+		return outcome, s.hold(ctx, ledger.Item{
+			File: held.File, SHA256: file.SHA256, XXH3: file.XXH3, State: ledger.Done, Started: held.Started, Finished: time.Now(),
+		})
 	}
 	if edge == nil {
 		return drop.Waiting, errors.New("its source no longer removes anything; change the file's mtime to ship it as it is")

@@ -99,6 +99,23 @@ func TestKeepWinsOverMoveAndMoveOverDelete(t *testing.T) {
 	check("delete, delete", remove, remove, "")
 }
 
+func TestAfterReadComparesTheHashOfVersion1WithTodays(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.write("a", "a\n")
+		r.source.AfterRead.Delete = true
+		r.others = []watch.Source{r.source}
+		r.others[0].Name = "slow"
+		r.refuse = func(file drop.File) drop.Outcome {
+			return map[string]drop.Outcome{"logs": drop.Done, "slow": drop.Waiting}[file.Source]
+		}
+		r.once()
+		r.asVersion1(map[string]string{r.path("a"): "a\n"})
+		r.refuse = nil
+		r.onceOK("a", "a")
+		r.expectFiles(".")
+	})
+}
+
 func TestMoveToTheFilesOwnDirectoryIsRefused(t *testing.T) {
 	r := newRig(t)
 	r.put("in/a.log", "a\n", 0, time.Now())

@@ -332,6 +332,17 @@ func TestALargeFileIsKnownAfterRotationWhetherOrNotItWasFinished(t *testing.T) {
 	})
 }
 
+// asVersion1 gives each record the XXH3 of its path's text.
+func (r *rig) asVersion1(texts map[string]string) {
+	store := r.prepare(true)
+	for record, err := range store.All(r.Context()) {
+		r.must(err)
+		record.Hash = content.HashBytes([]byte(texts[record.Path]))
+		r.must(store.Update(r.Context(), func(tx state.Tx) error { return tx.Put(record) }))
+	}
+	r.must(store.Close())
+}
+
 func TestRecordsWithTheHashOfVersion1AreRecognised(t *testing.T) {
 	simulate(t, func(r *rig) {
 		texts := map[string]string{}
@@ -342,13 +353,7 @@ func TestRecordsWithTheHashOfVersion1AreRecognised(t *testing.T) {
 			r.once()
 		}
 		r.take()
-		store := r.prepare(true)
-		for record, err := range store.All(r.Context()) {
-			r.must(err)
-			record.Hash = content.HashBytes([]byte(texts[record.Path]))
-			r.must(store.Update(r.Context(), func(tx state.Tx) error { return tx.Put(record) }))
-		}
-		r.must(store.Close())
+		r.asVersion1(texts)
 		clear(r.progress) // so that only the state stands against a repeat
 
 		r.put("touched", "", 0, r.stamp("touched").Time())

@@ -49,8 +49,8 @@ type Command struct {
 	// handed over. It reports whether an operator has given up on the version.
 	Dismissed func(context.Context, drop.Version) bool
 	// Delivered, if set, is asked now and then about each snapshot that afterRead has left. It
-	// reports whether a replay has since delivered the bytes with this SHA-256, with no rejects.
-	Delivered func(ctx context.Context, v drop.Version, sha256 string) bool
+	// reports whether a replay has since delivered the bytes with this SHA-256 or XXH3, with no rejects.
+	Delivered func(ctx context.Context, v drop.Version, hash string) bool
 	// Skipped, if set, enters skipped snapshots in the ledger. Without it, the Store keeps their receipts.
 	Skipped func(context.Context, []ledger.Item) error
 }

@@ -34,7 +34,7 @@ func (s *snapshots) afterRead(ctx context.Context, r *state.Record) error {
 		switch {
 		case err != nil:
 			return err
-		case theirs.Clean && theirs.Hash == r.Hash:
+		case theirs.Clean && s.sameBytes(ctx, theirs, *r):
 			plan.Add(other.AfterRead, theirs.At.Place, other.ReadyMarker)
 		case !other.skips(theirs):
 			s.Log.Debug("afterRead waits for another source", "path", r.At.Path, "other", other.Name)
@@ -47,6 +47,16 @@ func (s *snapshots) afterRead(ctx context.Context, r *state.Record) error {
 	}
 	r.At.Place, r.Missing, r.Removed = place, time.Now(), true
 	return s.Watcher.Put(ctx, *r)
+}
+
+// sameBytes reads the file if only one of the records has its SHA-256.
+func (s *snapshots) sameBytes(ctx context.Context, a, b state.Record) bool {
+	if a.Hash == b.Hash {
+		return true
+	}
+	s.finishHash(ctx, &a)
+	s.finishHash(ctx, &b)
+	return a.SHA256() != "" && a.SHA256() == b.SHA256()
 }
 
 // otherReaders finds the other sources that take the file at path, also through a link.

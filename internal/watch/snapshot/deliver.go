@@ -32,7 +32,7 @@ func (s *snapshots) deliver(ctx context.Context, r *state.Record, open drop.Open
 
 // finishHash is for a file that has ended without being read to its end. One that is gone keeps its XXH3.
 func (s *snapshots) finishHash(ctx context.Context, r *state.Record) {
-	if !content.IsXXH3(r.Hash) || r.Hashed != "" {
+	if r.XXH3() == "" || r.Hashed != "" {
 		return
 	}
 	if f, err := s.storage.Opener(*r)(ctx, 0); err == nil {
@@ -45,9 +45,9 @@ func (s *snapshots) finishHash(ctx context.Context, r *state.Record) {
 
 // fileOf has the Handler tell r the SHA-256 that it lacks.
 func (s *snapshots) fileOf(r *state.Record, open drop.Opener) *drop.File {
-	file := &drop.File{Version: r.Version, SHA256: r.SHA256(), Open: open}
-	if content.IsXXH3(r.Hash) {
-		file.XXH3, file.Hashed = r.Hash, func(sha256 string) { r.Hashed = sha256 }
+	file := &drop.File{Version: r.Version, SHA256: r.SHA256(), XXH3: r.XXH3(), Open: open}
+	if file.XXH3 != "" {
+		file.Hashed = func(sha256 string) { r.Hashed = sha256 }
 	}
 	return file
 }

@@ -76,7 +76,7 @@ func (s *snapshots) saveDismissed(ctx context.Context, r state.Record, last *not
 
 // awaitsReplay reports whether afterRead leaves a file because it failed, has rejects or was dismissed.
 func (s *snapshots) awaitsReplay(r state.Record) bool {
-	return !s.AfterRead.Keeps() && !r.Clean && !s.unfinished(r) && r.SHA256() != ""
+	return !s.AfterRead.Keeps() && !r.Clean && !s.unfinished(r) && (r.SHA256() != "" || r.XXH3() != "")
 }
 
 // resumeReplayed has afterRead act on the files that a replay has completed.
@@ -92,7 +92,7 @@ func (s *snapshots) resumeReplayed(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !s.awaitsReplay(r) || !s.Watcher.Delivered(ctx, r.Version, r.SHA256()) {
+		if !s.awaitsReplay(r) || !s.Watcher.Delivered(ctx, r.Version, r.Hash) {
 			continue
 		}
 		r.Clean = true

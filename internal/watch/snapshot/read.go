@@ -49,6 +49,9 @@ type wholeReader struct {
 }
 
 func (r *wholeReader) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
 	n, readErr := r.content.Read(p)
 	info, err := r.file.Stat()
 	if err == nil {

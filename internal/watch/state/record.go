@@ -62,10 +62,18 @@ func (r *Record) SHA256() string {
 	return r.Hash
 }
 
+// XXH3 is the record's Hash, if that is an XXH3.
+func (r *Record) XXH3() string {
+	if !content.IsXXH3(r.Hash) {
+		return ""
+	}
+	return r.Hash
+}
+
 // Item is the record in the form of a receipt.
 func (r Record) Item() ledger.Item {
 	return ledger.Item{
-		File: r.Version, SHA256: r.SHA256(), State: r.State, Error: cmp.Or(r.Error, r.Reason.Text()),
+		File: r.Version, SHA256: r.SHA256(), XXH3: r.XXH3(), State: r.State, Error: cmp.Or(r.Error, r.Reason.Text()),
 		Started: r.Started, Finished: r.Finished,
 	}
 }
