@@ -1,6 +1,7 @@
 package drop
 
 import (
+	"bufio"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -18,7 +19,7 @@ func (f *File) HashFirst(ctx context.Context) error {
 		return err
 	}
 	defer content.Close()
-	_, err = io.Copy(io.Discard, f.hashing(&exactly{Reader: content, left: f.Size}))
+	_, err = io.Copy(io.Discard, f.hashing(&exactly{Reader: bufio.NewReaderSize(content, 128<<10), left: f.Size}))
 	return err
 }
 
@@ -36,7 +37,7 @@ type hashingReader struct {
 func (r *hashingReader) Read(p []byte) (int, error) {
 	n, err := r.content.Read(p)
 	r.sum.Write(p[:n])
-	if err == io.EOF { //nolint:errorlint // a wrapped EOF is no clean end
+	if err == io.EOF {
 		r.file.SHA256 = hex.EncodeToString(r.sum.Sum(nil))
 		if r.file.Hashed != nil {
 			r.file.Hashed(r.file.SHA256)

@@ -19,7 +19,10 @@ const (
 )
 
 // A file is small up to SmallSize, and large beyond MediumSize.
-const SmallSize, MediumSize = 32 << 10, 1 << 20
+const (
+	SmallSize  = 32 << 10
+	MediumSize = 1 << 20
+)
 
 func classOf(size int64) sizeClass {
 	switch {
