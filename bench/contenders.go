@@ -99,7 +99,7 @@ func (j job) shipTo(cloud server, dir string) sample {
 }
 
 func (j job) ship() sample {
-	cloud := serve("cloud")
+	cloud := serve("cloud", fmt.Sprint("-hold=", j.each == 0))
 	defer cloud.stop()
 	return j.shipTo(cloud, j.config("http://127.0.0.1:1"))
 }

@@ -32,7 +32,10 @@ import (
 // batchSize is the template's.
 const batchSize = 10
 
-var slow = flag.Bool("slow", false, "add the latencies")
+var (
+	slow = flag.Bool("slow", false, "add the latencies")
+	hold = flag.Bool("hold", false, "store the parts of uploads only at GET /stored")
+)
 
 // latencies are what a call from a function in the same region is assumed to take, by service.
 var latencies = map[string]time.Duration{"s3": 30 * time.Millisecond, "dynamodb": 10 * time.Millisecond, "sqs": 15 * time.Millisecond}
@@ -41,6 +44,7 @@ type standIn struct {
 	*cloudtest.Cloud
 	batches  chan events.SQSEvent
 	answered chan struct{}
+	held     heldParts
 }
 
 func main() {
@@ -59,17 +63,26 @@ func main() {
 	if *slow {
 		cloud.AWS.Endpoint = delayed(cloud.AWS.Endpoint)
 	}
+	if *hold {
+		s.held = heldParts{others: proxyTo(cloud.AWS.Endpoint), uploads: map[upload]map[int32][]byte{}}
+		cloud.AWS.Endpoint = httptest.NewServer(&s.held).URL
+	}
 	runtime := httptest.NewServer(routes).Listener.Addr().String()
 	fmt.Println(runtime, "AWS_LAMBDA_RUNTIME_API="+runtime, strings.Join(cloud.Env(), " "))
 	select {}
 }
 
-// delayed returns the address of a proxy that adds the latencies.
-func delayed(address string) string {
+func proxyTo(address string) http.Handler {
 	target, err := url.Parse(address)
 	must(err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}
+	return proxy
+}
+
+// delayed returns the address of a proxy that adds the latencies.
+func delayed(address string) string {
+	proxy := proxyTo(address)
 	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		// Once the answer starts, the server would close a body that the proxy is still reading.
 		body, err := io.ReadAll(req.Body)
@@ -93,6 +106,7 @@ func (s *standIn) next(w http.ResponseWriter, req *http.Request) {
 }
 
 func (s *standIn) stored(w http.ResponseWriter, req *http.Request) {
+	s.held.passOn(req.Context(), s.S3)
 	var notified, objects, size int64
 	for object, err := range bucket.List(req.Context(), s.S3, s.Bucket, "", "") {
 		must(err)
