@@ -76,12 +76,11 @@ func (p *Packer) Pack(ctx context.Context, file File) (*Packed, error) {
 
 func (p *Packer) pack(ctx context.Context, file File, opened io.ReadCloser) (_ *Packed, err error) {
 	maker := &frameMaker{Packer: p, ctx: ctx, content: opened, left: unknownSize}
-	format, suffix, compressed := formatDecoded, file.decodedSuffix(), false
-	if !file.Decoded || file.Gap != "" {
-		format, suffix = formatRaw, ".zst"
-		if compressed, err = maker.startRaw(&file); err != nil {
-			return nil, err
-		}
+	format, suffix, compressed := formatRaw, ".zst", false
+	if file.Decoded && file.Gap == "" {
+		format, suffix = formatDecoded, file.decodedSuffix()
+	} else if compressed, err = maker.startRaw(&file); err != nil {
+		return nil, err
 	}
 	label, err := file.label()
 	if err != nil {

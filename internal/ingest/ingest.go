@@ -65,6 +65,7 @@ func (w *Worker) Deliver(ctx context.Context, job *Job) (Result, error) {
 	return result, err
 }
 
+// deliver has left the stack by the time of the report, so that logging fits into a small file's 8 KiB.
 func (w *Worker) deliver(ctx context.Context, job *Job) (Result, error) {
 	w.setUp.Do(func() { w.turns = semaphore.NewWeighted(allTurns) })
 	id := job.itemID()
@@ -122,7 +123,7 @@ func (w *Worker) saveUnsaved(id drop.ID) error {
 	return nil
 }
 
-// skip keeps a whole Item out of Deliver's stack frame, as itemID does.
+// skip keeps a whole Item out of deliver's stack frame, as itemID does.
 func (w *Worker) skip(ctx context.Context, job *Job) (Result, error) {
 	item, err := ledger.End(ctx, w.Ledger, *job.newItem(), ledger.Skipped, job.Skip)
 	return Result{Outcome: drop.Known, Item: &item}, err

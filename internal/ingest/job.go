@@ -49,7 +49,7 @@ func (j *Job) newItem() *ledger.Item {
 	}
 }
 
-// itemID keeps a whole Item out of Deliver's stack frame, of which small files hold hundreds.
+// itemID keeps a whole Item out of deliver's stack frame, of which small files hold hundreds.
 func (j *Job) itemID() drop.ID { return j.newItem().ID() }
 
 // Result is what Deliver did.

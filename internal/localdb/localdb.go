@@ -21,7 +21,9 @@ import (
 // The ways to connect to a file.
 const (
 	awaitLocks = "_pragma=busy_timeout(30000)&"
-	durable    = "_pragma=synchronous(full)&_pragma=fullfsync(on)&_pragma=journal_size_limit(8388608)&_pragma=wal_autocheckpoint(1800)"
+	// A checkpoint comes just before the log has reached its limit. The later it comes, the fewer pages are copied twice.
+	logSize    = "_pragma=journal_size_limit(8388608)&_pragma=wal_autocheckpoint(1800)"
+	durable    = "_pragma=synchronous(full)&_pragma=fullfsync(on)&" + logSize
 	smallCache = "_pragma=cache_size(-512)&" // KiB, of which the driver's allocator makes twice as much
 	shared     = awaitLocks + smallCache + "_pragma=journal_mode(wal)&" + durable
 	alone      = "_pragma=locking_mode(exclusive)&" + durable // fails at once if anyone has the file open

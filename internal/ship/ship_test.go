@@ -419,8 +419,10 @@ func TestFilesOnAHungShareDoNotKeepOthersFromBeingUploaded(t *testing.T) {
 			})
 		}
 		time.Sleep(time.Minute)
-		if _, err := shipper.Ship(t.Context(), droptest.File("/b.log", droptest.Noise(6<<20))); err != nil {
-			t.Error(err)
+		for _, other := range []drop.File{droptest.File("/b.gz", large()), droptest.File("/b.log", droptest.Noise(6<<20))} {
+			if _, err := shipper.Ship(t.Context(), other); err != nil {
+				t.Error(err)
+			}
 		}
 		close(back)
 		hung.Wait()
